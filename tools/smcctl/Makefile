@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make [O=DIR]				smcctl and its preload library, into DIR
+# make install [PREFIX=...] [DESTDIR=...]
+
+O	?= ../../build/smcctl
+PREFIX	?= /usr/local
+CFLAGS	?= -O2 -g
+
+ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS)
+SOURCES	:= main.c eid.c list.c netlink.c reason.c run.c
+
+.PHONY: all install clean
+
+all: $(O)/smcctl $(O)/smcctl-preload.so
+
+$(O)/smcctl: $(SOURCES) smcctl.h
+	@mkdir -p $(O)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(SOURCES)
+
+$(O)/smcctl-preload.so: preload.c smcctl.h
+	@mkdir -p $(O)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -fPIC -shared -o $@ $< -ldl
+
+install: all
+	install -D $(O)/smcctl $(DESTDIR)$(PREFIX)/bin/smcctl
+	install -D -m 644 $(O)/smcctl-preload.so $(DESTDIR)$(PREFIX)/lib/smcctl/smcctl-preload.so
+
+clean:
+	$(RM) $(O)/smcctl $(O)/smcctl-preload.so

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One netlink request and its replies. */
+
+#include <assert.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "smcctl.h"
+
+static void append(struct nl_request *req, const void *data, size_t len)
+{
+	assert(req->hdr.nlmsg_len + NLMSG_ALIGN(len) <= sizeof(*req));
+	memcpy((char *)req + req->hdr.nlmsg_len, data, len);
+	req->hdr.nlmsg_len += NLMSG_ALIGN(len);
+}
+
+void nl_init(struct nl_request *req, uint16_t type, uint16_t flags,
+	     const void *header, size_t len)
+{
+	memset(req, 0, sizeof(*req));
+	req->hdr.nlmsg_len = NLMSG_HDRLEN;
+	req->hdr.nlmsg_type = type;
+	req->hdr.nlmsg_flags = NLM_F_REQUEST | flags;
+	append(req, header, len);
+}
+
+void nl_put(struct nl_request *req, uint16_t type, const void *data, size_t len)
+{
+	struct nlattr attr = { .nla_len = NLA_HDRLEN + len, .nla_type = type };
+
+	append(req, &attr, sizeof(attr));
+	append(req, data, len);
+}
+
+/* The value of attribute @type, or NULL if it is absent or shorter than @min_len. */
+const void *nl_find(const void *payload, size_t len, size_t header_len,
+		    uint16_t type, size_t min_len)
+{
+	size_t at = NLMSG_ALIGN(header_len);
+
+	while (at + NLA_HDRLEN <= len) {
+		const struct nlattr *attr = payload + at;
+
+		if (attr->nla_len < NLA_HDRLEN || attr->nla_len > len - at)
+			break;
+		if ((attr->nla_type & NLA_TYPE_MASK) == type &&
+		    attr->nla_len >= NLA_HDRLEN + min_len)
+			return payload + at + NLA_HDRLEN;
+		at += NLA_ALIGN(attr->nla_len);
+	}
+	return NULL;
+}
+
+static int receive(int fd, nl_reply_fn *reply, void *arg)
+{
+	static long buf[65536 / sizeof(long)];
+
+	for (;;) {
+		struct nlmsghdr *msg = (struct nlmsghdr *)buf;
+		ssize_t len = recv(fd, buf, sizeof(buf), 0);
+
+		if (len < 0)
+			return -errno;
+		for (; NLMSG_OK(msg, len); msg = NLMSG_NEXT(msg, len)) {
+			/* Both of these start with 0 or a negative errno. */
+			if (msg->nlmsg_type == NLMSG_DONE || msg->nlmsg_type == NLMSG_ERROR)
+				return *(int *)NLMSG_DATA(msg);
+			if (reply)
+				reply(NLMSG_DATA(msg), msg->nlmsg_len - NLMSG_HDRLEN, arg);
+		}
+	}
+}
+
+/* @req must be a dump or ask for an acknowledgement. Returns 0 or a negative errno. */
+int nl_call(int protocol, const struct nl_request *req, nl_reply_fn *reply, void *arg)
+{
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
+	int ret;
+
+	if (fd < 0)
+		return -errno;
+	ret = send(fd, req, req->hdr.nlmsg_len, 0) < 0 ? -errno : receive(fd, reply, arg);
+	close(fd);
+	return ret;
+}

@@ -17,7 +17,7 @@ path = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(patsubst ~%,%
 
 out := $(call path,$(O))
 
-.PHONY: modules modules_install guest-modules tools test demo shell clean help
+.PHONY: modules modules_install guest-modules in-tree in-tree-undo tools test soak demo shell clean help
 
 modules:
 	+@tools/build-modules $(core-flag) $(call path,$(KDIR)) $(out)
@@ -29,6 +29,10 @@ guest-modules:
 	@tools/install-deps build
 	+@tools/guest-modules $(core-flag)
 
+in-tree in-tree-undo:
+	$(if $(KSRC),,$(error give the kernel source tree: make $@ KSRC=...))
+	@tools/in-tree $(if $(filter %-undo,$@),--undo) $(call path,$(KSRC))
+
 tools:
 	@mkdir -p $(out)/tools
 	@$(MAKE) --no-print-directory -C tools/smcctl O="$$(realpath $(out)/tools)"
@@ -36,7 +40,8 @@ tools:
 # What follows starts builds of its own, which our variables must not steer.
 afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u O -u CORE
 
-test:
+soak: override SUITE = soak
+test soak:
 	@tools/install-deps
 	@tools/fetch-kernel image headers source >/dev/null
 	@$(afresh) tests/run $(SUITE)
@@ -53,3 +58,21 @@ shell:
 
 clean:
 	@if [ -e $(out)/.verbena-build ]; then rm -r $(out); fi
+
+define help
+make [KDIR=dir] [O=dir]   build the modules for a Linux 6.12, in build/
+make CORE=stock           build only smc, for the kernel's own RDMA core
+make modules_install      install them in updates/ [INSTALL_MOD_PATH=root]
+make tools                build smcctl, in build/tools/
+make in-tree KSRC=dir     replace the RDMA stack of a kernel source tree
+make in-tree-undo KSRC=dir
+make demo                 carry traffic between a Verbena guest and a stock one
+make shell                get a shell in those guests
+make guest-modules        build for the guests' kernel and print where
+make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
+make soak                 run what takes too long for that
+make clean                remove build/; the cache of kernels stays
+endef
+
+help:
+	@:$(info $(help))

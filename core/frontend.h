@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What ib_core offers the modules beside it that face user space: ib_uverbs,
+ * ib_umad and the connection managers. It is no interface for anybody else, so
+ * it is exported in the symbol namespace IB_CORE_PRIVATE.
+ */
+#ifndef _CORE_FRONTEND_H
+#define _CORE_FRONTEND_H
+
+#include <rdma/ib_provider.h>
+
+#define IB_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, IB_CORE_PRIVATE)
+
+#define IB_NO_PORT	U32_MAX
+
+/**
+ * struct ib_client_nl_info - netlink's question about a character device
+ * @port: in: the port that was named, which is valid, or %IB_NO_PORT
+ * @cdev: out: the device; the core takes its own reference
+ * @abi: out: the version of its interface
+ * @names_driver: out: the answer is to include the provider's driver id
+ */
+struct ib_client_nl_info {
+	u32 port;
+	struct device *cdev;
+	u64 abi;
+	bool names_driver;
+};
+
+#define MODULE_ALIAS_RDMA_CLIENT(name) MODULE_ALIAS("rdma-client-" name)
+
+/* Returns, held, the interface of whichever client claims those parameters, or NULL. */
+struct net_device *ib_get_net_dev_by_params(struct ib_device *device, u32 port, u16 pkey,
+					    const union ib_gid *gid, const struct sockaddr *addr);
+
+/* Returns 0, or -EINVAL with a reason. */
+int ib_check_port(const struct ib_device *device, const char *verb, u32 port);
+
+/* Whether the calling process may set a Q_Key that has %IB_QP_SET_QKEY. */
+bool ib_may_use_privileged_qkey(void);
+
+/*
+ * The life cycle of an object that the core does not allocate itself. A NULL
+ * @module makes the calling process its owner. Once unpublish has returned, no
+ * netlink dump looks at it.
+ */
+int ib_resource_reserve(struct ib_device *device, struct ib_resource *res,
+			enum ib_resource_type type, const char *module);
+void ib_resource_publish(struct ib_device *device, struct ib_resource *res);
+void ib_resource_unpublish(struct ib_device *device, struct ib_resource *res);
+void ib_resource_release(struct ib_device *device, struct ib_resource *res);
+
+/*
+ * The verbs on behalf of a process. They check all that their kernel twins do,
+ * count the object against the device's limits and the rdma cgroup, and give a
+ * reason for each refusal. The kernel's own verbs query and destroy the result;
+ * destroying returns -EBUSY while other objects depend on it. The caller keeps
+ * an object from being destroyed while it uses it or makes another that does.
+ */
+
+/* Sets udata->context. The context belongs to the caller's network namespace. */
+struct ib_ucontext *ib_alloc_ucontext(struct ib_device *device, struct ib_uverbs_file *file,
+				      struct ib_udata *udata);
+void ib_dealloc_ucontext(struct ib_ucontext *context);
+
+struct ib_pd *ib_alloc_pd_user(struct ib_udata *udata);
+struct ib_ah *ib_create_ah_user(struct ib_pd *pd, struct rdma_ah_attr *attr,
+				struct ib_udata *udata);
+
+struct ib_cq *ib_create_cq_user(ib_comp_handler comp_handler,
+				void (*event_handler)(struct ib_event *, void *), void *cq_context,
+				const struct ib_cq_init_attr *attr, struct ib_udata *udata);
+int ib_resize_cq_user(struct ib_cq *cq, int cqe, struct ib_udata *udata);
+
+struct ib_srq *ib_create_srq_user(struct ib_pd *pd, struct ib_srq_init_attr *attr,
+				  struct ib_udata *udata);
+int ib_modify_srq_user(struct ib_srq *srq, struct ib_srq_attr *attr, int mask,
+		       struct ib_udata *udata);
+
+/* ib_modify_qp() serves users too. It and ib_create_ah_user() set the address's type. */
+struct ib_qp *ib_create_qp_user(struct ib_pd *pd, struct ib_qp_init_attr *attr,
+				struct ib_udata *udata);
+void ib_detach_all_mcast(struct ib_qp *qp);
+
+/* Call ib_check_user_mr() before pinning. The caller releases @umem after the MR. */
+int ib_check_user_mr(struct ib_device *device, const char *verb, u64 start, u64 length, u64 iova,
+		     unsigned int access);
+struct ib_mr *ib_reg_mr_user(struct ib_pd *pd, struct ib_umem *umem, u64 iova, int access,
+			     struct ib_udata *udata);
+int ib_rereg_mr_user(struct ib_mr *mr, struct ib_mr_change *change);
+
+struct ib_mw *ib_alloc_mw_user(struct ib_pd *pd, enum ib_mw_type type, struct ib_udata *udata);
+void ib_dealloc_mw(struct ib_mw *mw);
+
+#endif

@@ -1,0 +1,283 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One guest: booting it, running commands in it, and judging its health."""
+
+import ipaddress
+import re
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from . import host, initramfs, modules
+from .cable import Interface
+from .channel import Channel, Message
+from .config import GuestConfig
+from .errors import CommandFailed, GuestDied, GuestError, Timeout, tail
+from .kernel import debian_kernel
+from .log import KernelLog, without_guesses
+from .process import TIMEOUT, Process
+from .qemu import Qemu
+from .watch import Watch
+
+# A string goes to /bin/sh. A sequence of words is run as it is, and receives
+# signals itself.
+Command = str | Sequence[object]
+
+BOOT_TIMEOUT = 300.0
+PING_AFTER = 2.0
+
+
+class Guest:
+    qemu: Qemu
+    _channel: Channel
+    _tree: modules.ModuleTree
+
+    def __init__(self, number: int, config: GuestConfig, watch: Watch,
+                 scratch: Path) -> None:
+        self.number = number
+        self.name = chr(ord("a") + number - 1)
+        self.config = config
+        self.interfaces: list[Interface] = []
+        # The guest counts as hung after so many seconds without an answer.
+        self.patience = 45.0
+        self._watch = watch
+        self._directory = scratch / self.name
+        self._log = KernelLog()
+        self._processes: list[Process] = []
+        self._launched = False
+        self._booted = False
+        self._pinged = 0.0
+        self._death: str | None = None
+
+    def __str__(self) -> str:
+        return f"guest {self.name} ({self.stack})"
+
+    @property
+    def stack(self) -> str:
+        return self.config.stack
+
+    @property
+    def ipv4(self) -> str:
+        return self.interfaces[0].ipv4
+
+    @property
+    def ipv6(self) -> str:
+        return self.interfaces[0].ipv6
+
+    @property
+    def alive(self) -> bool:
+        return self._launched and not (self._death or self._channel.closed)
+
+    # Life
+
+    def launch(self, share: Path) -> None:
+        kernel = debian_kernel()
+        self._directory.mkdir()
+        self._tree = modules.assemble(kernel, self.stack, self._directory)
+        (self._directory / "initramfs").write_bytes(initramfs.build(
+            kernel, self._tree, f"{self.name}-{self.stack}", self.interfaces))
+        self.qemu = Qemu(
+            kernel, self.config, self._directory, share,
+            [(nic.name, nic.mac, nic.end) for nic in self.interfaces])
+        self._channel = Channel(self.qemu.agent, self._watch.changed,
+                                self._log.add)
+        self._launched = True
+        self._watch.checks.append(self._check_alive)
+
+    def wait_for_boot(self) -> None:
+        # The agent speaks first: what is sent before it listens is dropped.
+        if not self._watch.wait(lambda: self._log.lines, BOOT_TIMEOUT):
+            self.qemu.crash()
+            self._die(f"did not boot in {BOOT_TIMEOUT:g} s")
+        self._booted = True
+
+    def power_off(self) -> None:
+        """Cut the power. The lab's other guests carry on."""
+        if self._check_alive in self._watch.checks:
+            self._watch.checks.remove(self._check_alive)
+            self._death = f"{self} is powered off"
+            self.qemu.kill()
+
+    def _die(self, how: str) -> None:
+        self.qemu.kill()
+        self._death = (f"{self} {how}; its console ends:\n"
+                       + tail(without_guesses(self.qemu.console()), 100))
+        raise GuestDied(self._death)
+
+    def _check_alive(self) -> None:
+        if self._death:
+            raise GuestDied(self._death)
+        if self._channel.closed:
+            self._die("died")
+        if not self._booted:
+            return
+        now = time.monotonic()
+        if self._pinged > self._channel.last_heard:
+            if now - self._pinged > self.patience:
+                self.qemu.crash()
+                self._die(f"hung, with no answer for {self.patience:g} s")
+        elif now - self._channel.last_heard > PING_AFTER:
+            self._pinged = now
+            self._channel.request(Message.SYNC)
+
+    # Commands
+
+    def start(self, command: Command, terminal: bool = False,
+              on_output: Callable[[bytes], None] | None = None) -> Process:
+        """Start a command as root, in the checkout's top directory."""
+        if not isinstance(command, str):
+            command = "exec " + shlex.join(map(str, command))
+        process = self._request(
+            Message.SPAWN_TERMINAL if terminal else Message.SPAWN, command,
+            on_output)
+        self._processes.append(process)
+        return process
+
+    def run(self, command: Command, timeout: float = TIMEOUT,
+            check: bool = True) -> Process:
+        """Run a command to its end. With check, it must give status 0."""
+        return self.start(command).wait(timeout, check)
+
+    def take_processes(self) -> list[Process]:
+        """The commands started since the last call."""
+        taken, self._processes = self._processes, []
+        return taken
+
+    def read(self, path: str) -> str:
+        """A file's text. This starts no process, so it suits polling."""
+        return self._request(Message.READ, path).wait().stdout
+
+    def _request(self, kind: Message, text: str = "",
+                 on_output: Callable[[bytes], None] | None = None) -> Process:
+        if self._death:
+            raise GuestDied(self._death)
+        return Process(self._channel, self._watch, str(self), kind, text,
+                       on_output)
+
+    # Waiting
+
+    def wait_until(self, ready: Callable[[], object], what: str,
+                   timeout: float = TIMEOUT) -> None:
+        """Call ready(), ever more rarely, until it returns something true."""
+        deadline = time.monotonic() + timeout
+        pause = 0.03
+        while not ready():
+            if time.monotonic() > deadline:
+                raise Timeout(f"{self} waited {timeout:g} s for {what}")
+            time.sleep(pause)
+            pause = min(pause * 1.3, 0.5)
+
+    def wait_for_file(self, path: str, pattern: str = "",
+                      timeout: float = TIMEOUT) -> None:
+        """Wait until a file can be read and a regular expression matches."""
+        def matches() -> bool:
+            file = self._request(Message.READ, path).wait(check=False)
+            return not file.status and bool(
+                re.search(pattern, file.stdout, re.MULTILINE))
+
+        self.wait_until(matches, f"/{pattern}/ in {path}", timeout)
+
+    def wait_for_port(self, port: int, server: Process | None = None,
+                      timeout: float = TIMEOUT) -> None:
+        """Wait for a TCP or SMC listener, or for the given server to fail."""
+        listener = re.compile(rf":{port:04X} 0+:0000 0A ")
+
+        def listening() -> bool:
+            if server and server.status is not None:
+                raise CommandFailed(server.report(
+                    f"gave status {server.status} before it listened"))
+            # A server's own view holds in another network namespace too.
+            net = f"/proc/{server.pid if server and server.pid else 1}/net"
+            return any(listener.search(self._request(
+                Message.READ, f"{net}/{table}").wait(check=False).stdout)
+                for table in ("tcp", "tcp6"))
+
+        self.wait_until(listening, f"a listener on port {port}", timeout)
+
+    # The kernel
+
+    def kernel_log(self) -> list[str]:
+        """Every line since boot. Of a dead guest, those that got out."""
+        if self.alive:
+            self._request(Message.SYNC).wait()
+        return list(self._log.lines)
+
+    def loaded_modules(self) -> dict[str, bool]:
+        """Each loaded module, newest first, and whether we built it."""
+        return {line.split()[0]: bool(re.search(r"\(\w*O\w*\)$", line))
+                for line in self.read("/proc/modules").splitlines()}
+
+    def check(self) -> None:
+        """Raise if the guest is dead or, unless it is stock, has a stock
+        module where ours belongs or has logged a fault since the last call.
+        """
+        if self._check_alive not in self._watch.checks:
+            return
+        self._request(Message.SYNC).wait()
+        if self.stack == "stock":
+            return
+        if fault := self._log.take_fault():
+            raise GuestError(f"the kernel of {self} reported a fault:\n"
+                             + tail(fault, 100))
+        if stock := [name for name, ours in self.loaded_modules().items()
+                     if name in self._tree.forbidden and not ours]:
+            raise GuestError(f"{self} has stock modules loaded: "
+                             + " ".join(stock))
+
+    def unload_modules(self) -> list[str]:
+        """Unload the RDMA and SMC modules, and name them, oldest first."""
+        names = [name for name, ours in self.loaded_modules().items()
+                 if ours or name in debian_kernel().replaced]
+        if "rdma_rxe" in names:
+            self.run("for device in /sys/class/infiniband/*; do "
+                     "[ ! -e $device/parent ] || "
+                     "rdma link delete ${device##*/}; done")
+        for name in names:
+            # Sockets that are closing hold their module for a moment.
+            self.wait_for_file(f"/sys/module/{name}/refcnt", "^0$", 60)
+            self.run(["rmmod", name])
+        return names[::-1]
+
+    def reload_modules(self) -> None:
+        """Build our modules again, and load those that were loaded."""
+        modules.build(self.stack, again=True)
+        self._tree = modules.assemble(debian_kernel(), self.stack,
+                                      self._directory)
+        names = self.unload_modules()
+        self.run(["ln", "-sfn", self._tree.directory,
+                  f"/lib/modules/{debian_kernel().release}"])
+        if names:
+            self.run(["modprobe", "-a", *names])
+
+    # RDMA
+
+    def add_rxe(self, device: str = "rxe0", netdev: str = "eth0") -> None:
+        """Make sure of a software RoCE device, active and with its GIDs."""
+        self.run(f"[ -e /sys/class/infiniband/{device} ] || {{ "
+                 "modprobe -a rdma_rxe ib_uverbs && "
+                 f"rdma link add {device} type rxe netdev {netdev}; }}")
+        self.wait_for_file(f"/sys/class/infiniband/{device}/ports/1/state",
+                           "ACTIVE", 30)
+        wanted = {address for nic in self.interfaces if nic.name == netdev
+                  for address in (nic.ipv4, nic.ipv6)}
+        self.wait_until(lambda: wanted <= self.gids(device).keys(),
+                        f"GIDs for {' and '.join(sorted(wanted))}", 30)
+
+    def enable_smc(self, eid: str = "VERBENA") -> None:
+        """Add rxe0 and the EID that SMC-R version 2 needs at both ends."""
+        self.add_rxe()
+        self.run("modprobe -a smc smc_diag && "
+                 + shlex.join([host.smcctl(), "eid", "add", eid]))
+
+    def gids(self, device: str = "rxe0", port: int = 1) -> dict[str, int]:
+        """The IP addresses among a port's first 16 GIDs, with their index."""
+        table = f"/sys/class/infiniband/{device}/ports/{port}/gids"
+        files = [self._request(Message.READ, f"{table}/{index}")
+                 for index in range(16)]
+        found: dict[str, int] = {}
+        for index, file in enumerate(files):
+            if not file.wait(check=False).status:
+                gid = ipaddress.IPv6Address(file.stdout.strip())
+                if not gid.is_unspecified:
+                    found.setdefault(str(gid.ipv4_mapped or gid), index)
+        return found

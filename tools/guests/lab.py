@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A set of guests with the cables between them and a directory they share."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import host
+from .cable import Cable
+from .config import GuestConfig
+from .guest import Guest
+from .watch import Watch
+
+RUNS = host.STORE / "runs"
+
+
+def _claim_scratch() -> tuple[Path, int]:
+    """Make a directory, ours while the descriptor is open, and remove those
+    that killed runners left behind.
+    """
+    with host.locked(host.STORE / "runs.lock"):
+        RUNS.mkdir(exist_ok=True)
+        for old in RUNS.iterdir():
+            claim = None
+            try:
+                claim = os.open(old, os.O_RDONLY)
+                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(old)
+            except OSError:
+                pass  # In use, or just now removed by its owner.
+            finally:
+                if claim is not None:
+                    os.close(claim)
+        scratch = Path(tempfile.mkdtemp(dir=RUNS))
+        claim = os.open(scratch, os.O_RDONLY)
+        fcntl.flock(claim, fcntl.LOCK_EX)
+        return scratch, claim
+
+
+class Lab:
+    """Guests named a, b and so on. `with Lab(...) as lab` boots them.
+
+    The first two are joined by as many cables as asked for. For any other
+    layout, call connect() before booting.
+    """
+
+    def __init__(self, *configs: GuestConfig | str, cables: int = 1) -> None:
+        configured = [GuestConfig(config) if isinstance(config, str)
+                      else config for config in configs]
+        self._scratch, claim = _claim_scratch()
+        self._claim: int | None = claim
+        # Guests see it as /share.
+        self.share = self._scratch / "share"
+        self.share.mkdir()
+        watch = Watch()
+        self.guests = [Guest(number, config, watch, self._scratch)
+                       for number, config in enumerate(configured, 1)]
+        self.cables: list[Cable] = []
+        for _ in range(cables if len(configs) > 1 else 0):
+            self.connect(*self.guests[:2])
+
+    def connect(self, first: Guest, second: Guest) -> Cable:
+        self.cables.append(Cable(len(self.cables) + 1, first, second))
+        return self.cables[-1]
+
+    def boot(self) -> "Lab":
+        try:
+            for guest in self.guests:
+                guest.launch(self.share)
+            for guest in self.guests:
+                guest.wait_for_boot()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def check(self) -> None:
+        for guest in self.guests:
+            guest.check()
+
+    def close(self) -> None:
+        for guest in self.guests:
+            guest.power_off()
+            for interface in guest.interfaces:
+                interface.end.close()
+        if self._claim is not None:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            os.close(self._claim)
+            self._claim = None
+
+    def __enter__(self) -> "Lab":
+        return self.boot()
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

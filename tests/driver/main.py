@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Finding the suites, and running those that were asked for."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from guests import STACKS
+
+from . import tap, unit
+from .report import Report
+
+TESTS = Path(__file__).resolve().parents[1]
+ONLY_BY_NAME = {"soak"}
+
+
+def find_suites() -> dict[str, Path]:
+    found = [(path.parent.name, path) for path in sorted(TESTS.glob("*/run"))]
+    found += [(path.stem.removeprefix("test_"), path)
+              for path in sorted(TESTS.glob("*/test_*.py"))]
+    suites: dict[str, Path] = {}
+    for name, path in found:
+        if suites.setdefault(name, path) != path:
+            sys.exit(f"tests/run: both {suites[name]} and {path} "
+                     f"are the suite '{name}'")
+    return suites
+
+
+def main() -> int:
+    suites = find_suites()
+    parser = argparse.ArgumentParser(
+        prog="tests/run", description="Run test suites.",
+        epilog=f"suites: {' '.join(suites)}")
+    parser.add_argument("suites", nargs="*", metavar="SUITE",
+                        help="default: all but soak")
+    parser.add_argument("-k", dest="pattern", default="",
+                        help="only tests that this regular expression finds")
+    parser.add_argument("--stack", choices=STACKS, default="verbena",
+                        help="what to run in the guests that are Verbena's")
+    options = parser.parse_intermixed_args()
+
+    for name in options.suites:
+        if name not in suites:
+            parser.error(f"no suite '{name}'; there are: {' '.join(suites)}")
+    try:
+        pattern = re.compile(options.pattern, re.IGNORECASE)
+    except re.error as error:
+        parser.error(f"bad pattern '{options.pattern}': {error}")
+    os.environ["VERBENA_STACK"] = options.stack
+
+    report = Report()
+    try:
+        for name in dict.fromkeys(options.suites or [
+                name for name in suites if name not in ONLY_BY_NAME]):
+            run = unit.run if suites[name].suffix == ".py" else tap.run
+            run(name, suites[name], lambda test: bool(pattern.search(test)),
+                report)
+    except KeyboardInterrupt:
+        report.add(name, "interrupted", False)
+    if not report.passed and not report.failed:
+        print("tests/run: no test was selected", file=sys.stderr, flush=True)
+    report.finish()
+    return 0 if report.passed and not report.failed else 1

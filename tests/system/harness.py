@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The base class of tests that run in guests."""
+
+import dataclasses
+import os
+import unittest
+
+from guests import GuestConfig, Lab
+from guests.errors import tail
+
+
+class _Shared:
+    """The one lab that is booted, and what it was booted and prepared for."""
+
+    lab = None
+    layout = None
+    prepared = None
+
+    @classmethod
+    def get(cls, layout):
+        if cls.layout != layout:
+            cls.close()
+            configs, cables = layout
+            cls.lab = Lab(*configs, cables=cables).boot()
+            cls.layout = layout
+            unittest.addModuleCleanup(cls.close)
+        return cls.lab
+
+    @classmethod
+    def close(cls):
+        if cls.lab:
+            cls.lab.close()
+        cls.lab = cls.layout = cls.prepared = None
+
+
+def _config(guest):
+    config = GuestConfig(guest) if isinstance(guest, str) else guest
+    if config.stack != "verbena":
+        return config
+    return dataclasses.replace(
+        config, stack=os.environ.get("VERBENA_STACK", "verbena"))
+
+
+class GuestTest(unittest.TestCase):
+    """A suite's tests share their guests, self.a and self.b, until one fails.
+
+    After each test its commands are killed, its cables plugged back in and
+    its kernels checked. Anything else that it changes, it has to put back, or
+    else call discard_guests().
+    """
+
+    # A stack's name or a GuestConfig for each guest.
+    stacks = ("verbena", "stock")
+    cables = 1
+
+    def prepare(self):
+        """Set the guests up. Runs once for each class and boot."""
+
+    def discard_guests(self):
+        """Have the next test boot afresh."""
+        self._discard = True
+
+    def setUp(self):
+        self.lab = _Shared.get((tuple(map(_config, self.stacks)), self.cables))
+        self.guests = self.lab.guests
+        for guest in self.guests:
+            setattr(self, guest.name, guest)
+        self._log_starts = [0] * len(self.guests)
+        self.addCleanup(self._tidy_and_check, self._count_problems())
+        self._log_starts = [len(guest.kernel_log()) for guest in self.guests]
+        if _Shared.prepared is not type(self):
+            self.prepare()
+            _Shared.prepared = type(self)
+            # What prepare() started is meant to keep running.
+            for guest in self.guests:
+                guest.take_processes()
+
+    def run(self, result):
+        self._discard = False
+        self._result = result
+        return super().run(result)
+
+    def _count_problems(self):
+        return len(self._result.errors) + len(self._result.failures)
+
+    def _tidy_and_check(self, problems_before):
+        sound = False
+        try:
+            if self._count_problems() > problems_before:
+                self._explain_failure()
+            else:
+                self._tidy()
+                self.lab.check()
+                sound = all(guest.alive for guest in self.guests)
+        finally:
+            if self._discard or not sound:
+                _Shared.close()
+
+    def _tidy(self):
+        for guest in self.guests:
+            for process in guest.take_processes():
+                if process.status is None and guest.alive:
+                    process.stop()
+        for cable in self.lab.cables:
+            if not cable.plugged and all(end.guest.alive
+                                         for end in cable.ends):
+                cable.plug()
+
+    def _explain_failure(self):
+        """Add what the other commands and the kernels said to the report."""
+        notes = []
+        for guest, start in zip(self.guests, self._log_starts):
+            for process in guest.take_processes()[-3:]:
+                if process.status != 0:
+                    notes.append(process.report(
+                        "was still running" if process.status is None
+                        else f"gave status {process.status}"))
+            if lines := guest.kernel_log()[start:]:
+                notes.append(f"kernel log of {guest}:\n"
+                             + tail("\n".join(lines), 80))
+        self._result.errors.append((self, "\n".join(notes)))

@@ -51,7 +51,7 @@ mkdir -p "/new$cache"
 mount -o bind "/host$cache" "/new$cache"
 mount -t 9p -o "$p9,cache=none" share /new/share
 while read -r directory; do
-	mount -t tmpfs -o ro hidden "/new$directory"
+	mount -t tmpfs -o ro tmpfs "/new$directory"
 done </hidden
 
 ip link set lo up

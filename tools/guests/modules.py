@@ -55,7 +55,7 @@ def _fill(top: Path, kernel: Kernel, ours: list[Path], stock: bool) -> None:
     for part in "kernel", "updates":
         (directory / part).mkdir(parents=True)
     for index in "modules.order", "modules.builtin", "modules.builtin.modinfo":
-        (directory / index).symlink_to(kernel.packaged_modules / index)
+        shutil.copy(kernel.packaged_modules / index, directory)
 
     (directory / "kernel/common").symlink_to(kernel.common_modules)
     if stock:

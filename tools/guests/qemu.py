@@ -27,7 +27,10 @@ COMMAND_LINE = " ".join([
     "panic=-1 oops=panic unknown_nmi_panic",
     # The kernel's checks of its timers fail when the host is busy.
     "no_timer_check tsc=reliable",
-    "mitigations=off init_on_alloc=0 audit=0 lsm=capability",
+    # What costs time under emulation and has no bearing on RDMA.
+    "mitigations=off init_on_alloc=0 audit=0 lsm=capability cryptomgr.notests",
+    "initcall_blacklist=jent_mod_init,bpf_dummy_struct_ops_init,"
+    "bpf_tcp_ca_kfunc_init",
 ])
 BARE_MACHINE = ["-nodefaults", "-no-user-config", "-no-reboot",
                 "-display", "none", "-nic", "none",

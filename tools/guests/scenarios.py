@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Traffic between two guests that the demo and the tests share.
+
+Each function raises GuestError unless the traffic did what it should.
+"""
+
+import hashlib
+import os
+import re
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import host
+from .errors import CommandFailed, GuestError, tail
+from .guest import Guest
+from .process import Process
+
+VERBS_PORT = 18515
+TRANSFER_PORT = 18600
+
+
+def verbs_pair(server: Guest, client: Guest, argv: Sequence[object],
+               gid_option: str, ipv6: bool = False) -> tuple[Process, Process]:
+    """Run a program of rdma-core or perftest on rxe0 at both ends.
+
+    They swap addresses over TCP and IPv4; the GID decides what RoCE runs on.
+    """
+    def command(guest: Guest) -> list[object]:
+        index = guest.gids()[guest.ipv6 if ipv6 else guest.ipv4]
+        return [*argv, "-d", "rxe0", gid_option, index]
+
+    serving = server.start(command(server))
+    server.wait_for_port(VERBS_PORT, serving)
+    calling = client.run([*command(client), server.ipv4])
+    return serving.wait(), calling
+
+
+def pingpong(server: Guest, client: Guest, transport: str = "rc",
+             rounds: int = 200, size: int = 4096, ipv6: bool = False) -> float:
+    """Run ibv_*_pingpong -c, and return the microseconds of a round."""
+    # On a single CPU, a program that polls starves the kernel's workers.
+    ends = verbs_pair(server, client, [f"ibv_{transport}_pingpong", "-c", "-e",
+                                       "-n", rounds, "-s", size], "-g", ipv6)
+    for end in ends:
+        # The program reports wrong data, but still gives status 0.
+        if "invalid data" in end.output:
+            raise CommandFailed(end.report("received wrong data"))
+    return float(ends[1].wait_for_output(
+        rf"^{rounds} iters in .* = ([\d.]+) usec/iter")[1])
+
+
+def perftest(server: Guest, client: Guest, program: str, rounds: int = 100,
+             size: int = 65536, ipv6: bool = False) -> float:
+    """Run one of perftest's ib_*_bw, and return the average MiB/s."""
+    _, calling = verbs_pair(
+        server, client, [program, "-F", "-n", rounds, "-s", size], "-x", ipv6)
+    return float(calling.wait_for_output(
+        rf"^ *{size} +{rounds} +[\d.]+ +([\d.]+)")[1])
+
+
+def require_smc_r(guest: Guest, port: int) -> None:
+    """Have smc_diag confirm that the connections on a port use SMC-R."""
+    listing = guest.run([host.smcctl(), "list"]).stdout
+    modes = {row[3] for row in map(str.split, listing.splitlines())
+             if row[0] == "ACTIVE" and
+             any(re.search(f":{port}$", address) for address in row[1:3])}
+    if modes != {"SMC-R"}:
+        raise GuestError(f"the connection of {guest} on port {port} does not "
+                         f"use SMC-R:\n{tail(listing)}")
+
+
+def smc_transfer(server: Guest, client: Guest, share: Path,
+                 size: int = 16 << 20) -> float:
+    """Send random bytes to the server over SMC-R, and return the MiB/s."""
+    program = [host.smcctl(), "run",
+               host.compile_program("tools/guests/transfer.c")]
+    sent, received = share / "sent", share / "received"
+    sent.write_bytes(os.urandom(size))
+    received.unlink(missing_ok=True)
+
+    receiver = server.start([*program, "receive", TRANSFER_PORT, size,
+                             "/share/received"])
+    server.wait_for_port(TRANSFER_PORT, receiver)
+    sender = client.start([*program, "send", TRANSFER_PORT, server.ipv4,
+                           "/share/sent"])
+    seconds = float(sender.wait_for_output(r"^delivered in ([\d.]+) s$")[1])
+    for guest in server, client:
+        require_smc_r(guest, TRANSFER_PORT)
+    sender.stop(signal.SIGUSR1).wait()
+    receiver.wait()
+
+    sums = [hashlib.sha256(path.read_bytes()).hexdigest()
+            for path in (sent, received)]
+    if sums[0] != sums[1]:
+        raise GuestError(f"{client} sent data with SHA-256 {sums[0]}, but "
+                         f"{server} received data with {sums[1]}")
+    return size / 2**20 / max(seconds, 0.001)

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The base class of tests that run in guests."""
 
+import contextlib
 import dataclasses
 import os
 import unittest
 
-from guests import GuestConfig, Lab
+from guests import GuestConfig, GuestDied, Lab
 from guests.errors import tail
+from guests.log import without_guesses
 
 
 class _Shared:
@@ -115,7 +117,9 @@ class GuestTest(unittest.TestCase):
                     notes.append(process.report(
                         "was still running" if process.status is None
                         else f"gave status {process.status}"))
-            if lines := guest.kernel_log()[start:]:
-                notes.append(f"kernel log of {guest}:\n"
-                             + tail("\n".join(lines), 80))
+            # A guest's death is the failure, and brings its own console.
+            with contextlib.suppress(GuestDied):
+                if guest.alive and (lines := guest.kernel_log()[start:]):
+                    notes.append(f"kernel log of {guest}:\n" + tail(
+                        without_guesses("\n".join(lines)), 80))
         self._result.errors.append((self, "\n".join(notes)))

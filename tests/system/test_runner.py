@@ -1,11 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest runner does what the other suites rely on."""
 
+import os
+import select
+import shutil
 import signal
+import subprocess
+import sys
+import unittest
+from unittest import mock
 
-from guests import CommandFailed, Timeout
+from guests import ROOT, CommandFailed, GuestDied, Timeout, host
+from guests.kernel import debian_kernel
 
 from .harness import GuestTest
+
+
+def faulty_module():
+    sources = sorted((ROOT / "tests/system/faulty").iterdir())
+    kdir = host.run(ROOT / "tools/fetch-kernel", "headers").strip()
+
+    def build(directory):
+        for source in sources:
+            shutil.copy(source, directory)
+        host.run("make", "-C", kdir, f"M={directory}", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+
+    key = host.digest(kdir, *(source.read_bytes() for source in sources))
+    return host.cached(f"programs/faulty-{key}", build) / "faulty.ko"
 
 
 class Commands(GuestTest):
@@ -62,3 +83,67 @@ class Commands(GuestTest):
         self.a.run(f"! {ping} 1 {self.b.ipv4}")
         cable.plug()
         self.a.run(f"{ping} 30 {self.b.ipv4}")
+
+    def test_with_a_panic_waiting_on_the_peer_ends(self):
+        waiting = self.b.start(["sleep", 600])
+        self.a.start("echo c >/proc/sysrq-trigger")
+        with self.assertRaisesRegex(GuestDied, r"(?s)guest a .* died.*sysrq triggered crash"):
+            waiting.wait()
+        self.a.power_off()
+
+
+@mock.patch.dict(os.environ, VERBENA_STACK="verbena")
+class Guards(unittest.TestCase):
+    """Each runs a test of its own, which the harness must fail."""
+
+    def failure_of(self, body):
+        case = type("Inner", (GuestTest,), {"stacks": ("verbena",), "runTest": body})()
+        result = unittest.TestResult()
+        case.run(result)
+        self.assertEqual(result.failures, [])
+        self.assertTrue(result.errors, "the test passed")
+        return result.errors[0][1]
+
+    def test_kernel_warning(self):
+        failure = self.failure_of(lambda test: test.a.run(["insmod", faulty_module()]))
+        self.assertRegex(failure, r"(?s)reported a fault.*WARNING: .* faulty_init")
+
+    def test_hang(self):
+        def hang(test):
+            module = faulty_module()
+            test.a.run(["cp", module, "/tmp"])
+            test.a.patience = 5
+            test.a.run("insmod /tmp/faulty.ko hang=1")
+
+        self.assertRegex(self.failure_of(hang), r"(?s)hung, with no answer.*RIP: .*faulty_init")
+
+    def test_stock_module(self):
+        kernel = debian_kernel()
+
+        def smuggle(test):
+            reachable = test.a.run(["find", "-L", "/lib/modules", kernel.package, kernel.unpacked,
+                                    "-name", "ib_core.ko*", "!", "-path", "*/updates/*"])
+            test.assertEqual(reachable.output, "")
+            shutil.copy(kernel.rdma_modules / "ib_core.ko", test.lab.share)
+            test.a.run("modprobe configfs && insmod /share/ib_core.ko")
+
+        self.assertIn("has stock modules loaded: ib_core", self.failure_of(smuggle))
+
+
+class Life(unittest.TestCase):
+    def test_qemu_dies_with_its_runner(self):
+        # A stopped guest has no agent that could notice the runner's death.
+        script = """if True:
+            import guests, time
+            guest, = guests.Lab("stock").boot().guests
+            guest.qemu.command("stop")
+            print(guest.qemu.pid, flush=True)
+            time.sleep(600)"""
+        with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT / "tools",
+                              stdout=subprocess.PIPE) as runner:
+            qemu = os.pidfd_open(int(runner.stdout.readline()))
+            self.addCleanup(os.close, qemu)
+            runner.kill()
+        if not select.select([qemu], [], [], 30)[0]:
+            signal.pidfd_send_signal(qemu, signal.SIGKILL)
+            self.fail("QEMU outlived its runner")

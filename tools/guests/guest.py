@@ -211,15 +211,16 @@ class Guest:
         """Raise if the guest is dead or, unless it is stock, has a stock
         module where ours belongs or has logged a fault since the last call.
         """
-        if self._check_alive not in self._watch.checks:
-            return
-        self._request(Message.SYNC).wait()
+        powered = self._check_alive in self._watch.checks
+        if powered:
+            self._request(Message.SYNC).wait()
         if self.stack == "stock":
             return
         if fault := self._log.take_fault():
             raise GuestError(f"the kernel of {self} reported a fault:\n"
                              + tail(fault, 100))
-        if stock := [name for name, ours in self.loaded_modules().items()
+        loaded = self.loaded_modules() if powered else {}
+        if stock := [name for name, ours in loaded.items()
                      if name in self._tree.forbidden and not ours]:
             raise GuestError(f"{self} has stock modules loaded: "
                              + " ".join(stock))
@@ -228,10 +229,6 @@ class Guest:
         """Unload the RDMA and SMC modules, and name them, oldest first."""
         names = [name for name, ours in self.loaded_modules().items()
                  if ours or name in debian_kernel().replaced]
-        if "rdma_rxe" in names:
-            self.run("for device in /sys/class/infiniband/*; do "
-                     "[ ! -e $device/parent ] || "
-                     "rdma link delete ${device##*/}; done")
         for name in names:
             # Sockets that are closing hold their module for a moment.
             self.wait_for_file(f"/sys/module/{name}/refcnt", "^0$", 60)

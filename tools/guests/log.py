@@ -4,7 +4,7 @@
 import re
 
 FAULT = re.compile(r"""
-    WARNING: | \bBUG\b | \bOops | Kernel\ panic | Call\ Trace: |
+    \]\ WARNING: | \bBUG\b | \bOops | Kernel\ panic | Call\ Trace: |
     general\ protection\ fault | UBSAN: | KASAN: | KFENCE: | DMA-API:.*device |
     INFO:\ (task\ .*\ blocked|rcu_|trying\ to\ register|possible) |
     rcu:\ INFO: | refcount_t: | list_(add|del)\ corruption | ODEBUG: |

@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from signal import SIGKILL
 from typing import Any, TextIO
 
 from .errors import GuestError
@@ -77,7 +78,7 @@ class Session:
                                  check=False)
             finally:
                 for guest, process in reversed(running.items()):
-                    process.signal(9)
+                    process.signal(SIGKILL)
                     self._print_output(guest, process, out)
         if any(process.status for process in running.values()):
             raise GuestError("a command failed")

@@ -3,7 +3,6 @@
 
 import os
 import select
-import shlex
 import sys
 import termios
 import tty
@@ -56,18 +55,14 @@ def _write(data: bytes) -> None:
 
 
 def _converse(shells: list[Shell]) -> None:
-    def resize() -> None:
-        columns, rows = os.get_terminal_size(0)
-        for each in shells:
-            each.process.resize(rows, columns)
-
-    resize()
-    size = os.get_terminal_size(0)
+    size = None
     shells[0].show()
     while all(each.guest.alive and each.process.status is None
               for each in shells):
-        if size != (size := os.get_terminal_size(0)):
-            resize()
+        if size != os.get_terminal_size(0):
+            size = os.get_terminal_size(0)
+            for each in shells:
+                each.process.resize(size.lines, size.columns)
         if not select.select([0], [], [], 0.2)[0]:
             continue
         keys = os.read(0, 1024)
@@ -92,10 +87,10 @@ def shell(lab: Lab) -> None:
                 guest.enable_smc()
                 print(f"  {guest}: rxe0 on eth0, {guest.ipv4}, {guest.ipv6}")
         print("\nCtrl-] switches between the guests; `exit` powers them off."
-              "\nTry `ibv_rc_pingpong -g 1` in one and "
-              "`ibv_rc_pingpong -g 1 ADDRESS` in the other."
-              "\n`smcctl run PROGRAM` puts a TCP program on SMC-R. /share is "
-              f"{shlex.quote(str(lab.share))}.", flush=True)
+              "\nTry `ibv_rc_pingpong -e -g 1` in one and "
+              "`ibv_rc_pingpong -e -g 1 ADDRESS` in the other."
+              "\n`smcctl run PROGRAM` puts a TCP program on SMC-R."
+              f"\n/share is the host's {lab.share}.", flush=True)
 
         shells = [Shell(guest) for guest in lab.guests]
         saved = termios.tcgetattr(0)

@@ -31,4 +31,7 @@
 #include <rdma/verbs/srq.h>
 #include <rdma/verbs/wr.h>
 
+/* <linux/mlx5/driver.h> names this in a prototype. */
+struct rdma_netdev_alloc_params;
+
 #endif

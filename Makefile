@@ -58,6 +58,10 @@ shell:
 
 clean:
 	@if [ -e $(out)/.verbena-build ]; then rm -r $(out); fi
+	@if [ -f $(out)/tools/smcctl ]; then \
+		rm -f $(out)/tools/smcctl $(out)/tools/smcctl-preload.so; \
+		rmdir --ignore-fail-on-non-empty $(out)/tools $(out); \
+	fi
 
 define help
 make [KDIR=dir] [O=dir]   build the modules for a Linux 6.12, in build/

@@ -67,18 +67,18 @@ static const char *eid_parse(const char *typed, struct eid *eid)
 
 static void take_family(const void *payload, size_t len, void *family)
 {
-	const void *id = nl_find(payload, len, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID, sizeof(uint16_t));
+	const void *id = nl_find(payload, len, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID, sizeof(__u16));
 
 	if (id)
-		memcpy(family, id, sizeof(uint16_t));
+		memcpy(family, id, sizeof(__u16));
 }
 
 /* Asking for the family loads the module. */
-static uint16_t smc_family(void)
+static __u16 smc_family(void)
 {
 	struct genlmsghdr genl = { .cmd = CTRL_CMD_GETFAMILY, .version = 1 };
 	struct nl_request req;
-	uint16_t family = 0;
+	__u16 family = 0;
 	int ret;
 
 	nl_init(&req, GENL_ID_CTRL, NLM_F_ACK, &genl, sizeof(genl));
@@ -91,7 +91,7 @@ static uint16_t smc_family(void)
 	return family;
 }
 
-static int smc_call(uint8_t cmd, const struct eid *eid, nl_reply_fn *dump)
+static int smc_call(__u8 cmd, const struct eid *eid, nl_reply_fn *dump)
 {
 	struct genlmsghdr genl = { .cmd = cmd, .version = SMC_GENL_FAMILY_VERSION };
 	struct nl_request req;
@@ -116,7 +116,7 @@ static const char *refusal(int ret)
 	}
 }
 
-static int change(uint8_t cmd, const char *verb, int argc, char **argv)
+static int change(__u8 cmd, const char *verb, int argc, char **argv)
 {
 	int status = EXIT_SUCCESS;
 	struct eid eid;

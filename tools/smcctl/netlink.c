@@ -16,7 +16,7 @@ static void append(struct nl_request *req, const void *data, size_t len)
 	req->hdr.nlmsg_len += NLMSG_ALIGN(len);
 }
 
-void nl_init(struct nl_request *req, uint16_t type, uint16_t flags,
+void nl_init(struct nl_request *req, __u16 type, __u16 flags,
 	     const void *header, size_t len)
 {
 	memset(req, 0, sizeof(*req));
@@ -26,7 +26,7 @@ void nl_init(struct nl_request *req, uint16_t type, uint16_t flags,
 	append(req, header, len);
 }
 
-void nl_put(struct nl_request *req, uint16_t type, const void *data, size_t len)
+void nl_put(struct nl_request *req, __u16 type, const void *data, size_t len)
 {
 	struct nlattr attr = { .nla_len = NLA_HDRLEN + len, .nla_type = type };
 
@@ -36,7 +36,7 @@ void nl_put(struct nl_request *req, uint16_t type, const void *data, size_t len)
 
 /* The value of attribute @type, or NULL if it is absent or shorter than @min_len. */
 const void *nl_find(const void *payload, size_t len, size_t header_len,
-		    uint16_t type, size_t min_len)
+		    __u16 type, size_t min_len)
 {
 	size_t at = NLMSG_ALIGN(header_len);
 
@@ -73,7 +73,7 @@ static int receive(int fd, nl_reply_fn *reply, void *arg)
 	}
 }
 
-/* @req must be a dump or ask for an acknowledgement. Returns 0 or a negative errno. */
+/* @req must be a dump or ask for an acknowledgment. Returns 0 or a negative errno. */
 int nl_call(int protocol, const struct nl_request *req, nl_reply_fn *reply, void *arg)
 {
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);

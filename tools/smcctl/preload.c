@@ -11,7 +11,7 @@ typedef int socket_fn(int domain, int type, int protocol);
 
 int socket(int domain, int type, int protocol)
 {
-	static _Atomic(socket_fn *) next;
+	static __thread socket_fn *next;
 
 	if (!next)
 		next = dlsym(RTLD_NEXT, "socket");

@@ -4,7 +4,7 @@
 #include "smcctl.h"
 
 static const struct {
-	uint32_t code;
+	__u32 code;
 	const char *text;
 } reasons[] = {
 	{ 0x01010000, "out of memory for buffers" },
@@ -45,7 +45,7 @@ static const struct {
 	{ 0x09990003, "cannot register a buffer" },
 };
 
-const char *reason_text(uint32_t code)
+const char *reason_text(__u32 code)
 {
 	size_t i;
 

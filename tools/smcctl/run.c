@@ -54,7 +54,7 @@ static void extend_variable(const char *name, const char *item)
 	free(value);
 }
 
-static void preload(char *path)
+static void add_library(char *path)
 {
 	if (strpbrk(path, ":;"))
 		errx(EXIT_SETUP, "cannot preload %s: its path holds ':' or ';'", path);
@@ -86,7 +86,7 @@ int cmd_run(int argc, char **argv)
 		err(EXIT_SETUP, "cannot open an SMC socket");
 	close(fd);
 
-	preload(find_library());
+	add_library(find_library());
 	execvp(argv[0], argv);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s", argv[0]);
 }

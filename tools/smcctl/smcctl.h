@@ -3,7 +3,6 @@
 #define SMCCTL_H
 
 #include <stddef.h>
-#include <stdint.h>
 #include <linux/netlink.h>
 
 /* The protocols of AF_SMC, which no UAPI header names. */
@@ -19,7 +18,7 @@ int cmd_run(int argc, char **argv);
 
 int usage_error(const char *problem);
 
-const char *reason_text(uint32_t code);
+const char *reason_text(__u32 code);
 
 struct nl_request {
 	struct nlmsghdr hdr;
@@ -28,11 +27,11 @@ struct nl_request {
 
 typedef void nl_reply_fn(const void *payload, size_t len, void *arg);
 
-void nl_init(struct nl_request *req, uint16_t type, uint16_t flags,
+void nl_init(struct nl_request *req, __u16 type, __u16 flags,
 	     const void *header, size_t len);
-void nl_put(struct nl_request *req, uint16_t type, const void *data, size_t len);
+void nl_put(struct nl_request *req, __u16 type, const void *data, size_t len);
 int nl_call(int protocol, const struct nl_request *req, nl_reply_fn *reply, void *arg);
 const void *nl_find(const void *payload, size_t len, size_t header_len,
-		    uint16_t type, size_t min_len);
+		    __u16 type, size_t min_len);
 
 #endif

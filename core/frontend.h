@@ -36,8 +36,42 @@ struct net_device *ib_get_net_dev_by_params(struct ib_device *device, u32 port, 
 /* Returns 0, or -EINVAL with a reason. */
 int ib_check_port(const struct ib_device *device, const char *verb, u32 port);
 
-/* Whether the calling process may set a Q_Key that has %IB_QP_SET_QKEY. */
-bool ib_may_use_privileged_qkey(void);
+/* A file under ports/N in sysfs. */
+struct ib_port_attribute {
+	struct attribute attr;
+	ssize_t (*show)(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
+			char *buf);
+	ssize_t (*store)(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
+			 const char *buf, size_t count);
+};
+
+/* For a client's add and remove. The groups show in the device's own namespace only. */
+int ib_port_add_groups(struct ib_device *device, u32 port, const struct attribute_group **groups);
+void ib_port_remove_groups(struct ib_device *device, u32 port,
+			   const struct attribute_group **groups);
+
+/**
+ * struct ib_resource_query - who asks "rdma resource" for what
+ * @net: the asker's namespace
+ * @port: the port that was named, or %IB_NO_PORT
+ * @privileged: the asker has CAP_NET_ADMIN, and so may see keys
+ */
+struct ib_resource_query {
+	const struct net *net;
+	u32 port;
+	bool privileged;
+};
+
+/*
+ * Puts an object's own attributes into @msg; the core adds its number and its
+ * owner. Returns 0, -EMSGSIZE, or -ENOENT to leave the object out. It may sleep,
+ * and holds up ib_resource_publish() and ib_resource_unpublish() meanwhile.
+ */
+typedef int ib_resource_fill_t(struct sk_buff *msg, struct ib_resource *res,
+			       const struct ib_resource_query *query);
+
+/* Set before the first CM id is published; cleared after the last is gone. */
+void ib_set_cm_id_filler(ib_resource_fill_t *fill);
 
 /*
  * The life cycle of an object that the core does not allocate itself. A NULL

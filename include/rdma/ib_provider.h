@@ -52,7 +52,11 @@ void ib_device_set_net(struct ib_device *device, struct net *net);
  */
 int ib_device_set_netdev(struct ib_device *device, struct net_device *ndev, u32 port);
 
-/* These three must not be called under the RTNL. Unregistering twice is harmless. */
+/*
+ * These three must not be called under the RTNL. @name may have one %d, for
+ * the lowest free number. A device with a release verb may be gone by the time
+ * its registration returns. Unregistering twice is harmless.
+ */
 int ib_register_device(struct ib_device *device, const char *name, struct device *dma_device);
 void ib_unregister_device(struct ib_device *device);
 void ib_unregister_driver(enum rdma_driver_id driver_id);

@@ -100,7 +100,8 @@ struct ib_device_ops {
 	 * query_qp() fills in all of @attr, which comes zeroed.
 	 *
 	 * The two post verbs are for the kernel's QPs, run in any context, check
-	 * the requests themselves and always get a @bad_wr.
+	 * the requests themselves and always get a @bad_wr. In the error state
+	 * they flush any request; a datagram then need not have an AH.
 	 */
 	int (*create_qp)(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata);
 	int (*modify_qp)(struct ib_qp *qp, const struct ib_qp_attr *attr, int mask);

@@ -24,6 +24,7 @@ enum ib_resource_type {
  * @module: name of the module that created it, or NULL if @pid did
  * @pid: the process that created it
  * @cgroup: the rdma cgroup that was charged for it
+ * @rcu: for freeing the object
  * @id: unique among the device's objects of @type
  * @type: an &enum ib_resource_type
  *
@@ -35,6 +36,7 @@ struct ib_resource {
 	const char *module;
 	struct pid *pid;
 	struct rdma_cgroup *cgroup;
+	struct rcu_head rcu;
 	u32 id;
 	u8 type;
 };

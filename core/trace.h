@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM rdma
+
+#if !defined(_CORE_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define _CORE_TRACE_H
+
+#include <linux/tracepoint.h>
+
+/* The trace buffer records the process by itself. */
+
+TRACE_EVENT(ib_refusal,
+	    TP_PROTO(const char *device, const char *verb, int err, const char *reason),
+	    TP_ARGS(device, verb, err, reason),
+	    TP_STRUCT__entry(__string(device, device)
+			     __string(verb, verb)
+			     __field(int, err)
+			     __string(reason, reason)),
+	    TP_fast_assign(__assign_str(device);
+			   __assign_str(verb);
+			   __entry->err = err;
+			   __assign_str(reason);),
+	    TP_printk("device=%s verb=%s err=%d reason=%s", __get_str(device), __get_str(verb),
+		      __entry->err, __get_str(reason))
+);
+
+TRACE_EVENT(ib_qp_failure,
+	    TP_PROTO(const char *device, u32 qp_num, const char *state, const char *reason),
+	    TP_ARGS(device, qp_num, state, reason),
+	    TP_STRUCT__entry(__string(device, device)
+			     __field(u32, qp_num)
+			     __string(state, state)
+			     __string(reason, reason)),
+	    TP_fast_assign(__assign_str(device);
+			   __entry->qp_num = qp_num;
+			   __assign_str(state);
+			   __assign_str(reason);),
+	    TP_printk("device=%s qp=%u state=%s reason=%s", __get_str(device), __entry->qp_num,
+		      __get_str(state), __get_str(reason))
+);
+
+#endif
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH core
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>

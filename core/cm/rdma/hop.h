@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the IP stack knows of the way to an address. */
+#ifndef _RDMA_CM_HOP_H
+#define _RDMA_CM_HOP_H
+
+#include "endpoint.h"
+
+/**
+ * struct rcm_hop - the first step towards a destination
+ * @ndev: the interface to leave by, held; for our own address, the one that has it
+ * @src: the source address
+ * @dst: the destination
+ * @hw_addr: the hardware address of the destination or its gateway
+ * @hoplimit: the route's time to live
+ * @routed: there is a gateway
+ */
+struct rcm_hop {
+	struct net_device *ndev;
+	struct in6_addr src;
+	struct in6_addr dst;
+	u8 hw_addr[MAX_ADDR_LEN];
+	int hoplimit;
+	bool routed;
+};
+
+/**
+ * struct rcm_hop_waiter - somebody who waits for a neighbour to answer
+ * @node: in the table of waiters, under its lock
+ * @neighbour: only compared, never followed: holding it would hold its interface
+ * @wake: called in any context, until rcm_hop_stop_waiting() has returned
+ */
+struct rcm_hop_waiter {
+	struct hlist_node node;
+	const void *neighbour;
+	void (*wake)(struct rcm_hop_waiter *waiter);
+};
+
+struct net_device *rcm_interface_with(struct net *net, const struct in6_addr *ip, int ifindex);
+int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_addr *dst,
+		 int ifindex, struct rcm_hop_waiter *waiter, struct rcm_hop *hop);
+void rcm_hop_stop_waiting(struct rcm_hop_waiter *waiter);
+
+int rcm_hop_init(void);
+void rcm_hop_exit(void);
+
+#endif

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "core/device.h"
+#include "core/mad/frontend.h"
 
 /* Delivers events and unregisters devices. */
 struct workqueue_struct *ib_core_wq;
@@ -40,6 +41,8 @@ static const struct {
 	{ ib_class_init, ib_class_exit },
 	{ ib_netns_init, ib_netns_exit },
 	{ ib_roce_gids_init, ib_roce_gids_exit },
+	{ ib_mad_init, ib_mad_exit },
+	{ ib_sa_init, ib_sa_exit },
 	{ ib_netlink_init, ib_netlink_exit },
 };
 

@@ -148,6 +148,7 @@ struct ib_device_ops {
 	/*
 	 * Offers a received MAD to the device's own agents. Returns a mask of
 	 * &enum ib_mad_result, with @out filled in if that has IB_MAD_RESULT_REPLY.
+	 * @grh is NULL if there was none, and @wc too when the core itself asks.
 	 */
 	int (*process_mad)(struct ib_device *device, int flags, u32 port, const struct ib_wc *wc,
 			   const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out);

@@ -30,6 +30,26 @@ static inline void ib_ah_attr_to_user(struct ib_uverbs_ah_attr *user,
 	user->grh.hop_limit = attr->grh.hop_limit;
 }
 
+/* Leaves the type to the core, which knows whether the port is valid. */
+static inline void ib_ah_attr_from_user(struct rdma_ah_attr *attr,
+					const struct ib_uverbs_ah_attr *user)
+{
+	const struct ib_uverbs_global_route *grh = &user->grh;
+
+	memset(attr, 0, sizeof(*attr));
+	attr->port_num = user->port_num;
+	attr->sl = user->sl;
+	attr->static_rate = user->static_rate;
+	attr->ib.dlid = user->dlid;
+	attr->ib.src_path_bits = user->src_path_bits;
+	if (!user->is_global)
+		return;
+
+	rdma_ah_set_grh(attr, NULL, grh->flow_label, grh->sgid_index, grh->hop_limit,
+			grh->traffic_class);
+	rdma_ah_set_dgid_raw(attr, grh->dgid);
+}
+
 /* Leaves qp_attr_mask zero, for the caller to set. */
 static inline void ib_qp_attr_to_user(struct ib_uverbs_qp_attr *user, const struct ib_qp_attr *attr)
 {

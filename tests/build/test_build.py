@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The build, used as a user would: the suite `build`."""
+
+from .debian_config import DebianConfig
+from .fetching import Fetching
+from .in_tree import InTree
+from .linting import Linting
+from .out_of_tree import Installed, OutOfTree
+
+__all__ = ["DebianConfig", "Fetching", "InTree", "Installed", "Linting", "OutOfTree"]

@@ -26,9 +26,9 @@ struct device_directory {
 
 static struct rcm_device *device_called(const char *name)
 {
-	struct rcm_device *device;
+	struct rcm_device *device = NULL;
 
-	rcm_for_each_device(current->nsproxy->net_ns, device)
+	while ((device = rcm_next_device(current->nsproxy->net_ns, device)))
 		if (!strcmp(device->ib->name, name))
 			return device;
 	return NULL;

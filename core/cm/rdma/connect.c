@@ -31,7 +31,7 @@ int rcm_user_connect(struct rdma_cm_id *pub, const struct rdma_conn_param *param
 		rcm_advance(id, RCM_CONNECT);
 	return err;
 }
-RCM_EXPORT_PRIVATE(rcm_user_connect);
+EXPORT_SYMBOL_NS_GPL(rcm_user_connect, RDMA_CM_PRIVATE);
 
 int rdma_connect_locked(struct rdma_cm_id *pub, struct rdma_conn_param *param)
 {
@@ -80,7 +80,7 @@ int rcm_user_accept(struct rdma_cm_id *pub, const struct rdma_conn_param *param,
 	rcm_advance(id, command);
 	return err;
 }
-RCM_EXPORT_PRIVATE(rcm_user_accept);
+EXPORT_SYMBOL_NS_GPL(rcm_user_accept, RDMA_CM_PRIVATE);
 
 int rdma_accept(struct rdma_cm_id *pub, struct rdma_conn_param *param)
 {

@@ -15,31 +15,48 @@ struct rcm_device *rcm_device_get(const struct ib_device *ib)
 	return device ? rcm_device_hold(device) : NULL;
 }
 
-static struct rcm_device *device_from(unsigned long *index)
+static struct rcm_device *device_from(unsigned long index)
 {
 	struct rcm_device *device;
 
 	guard(spinlock)(&devices.xa_lock);
-	device = xa_find(&devices, index, ULONG_MAX, XA_PRESENT);
+	device = xa_find(&devices, &index, ULONG_MAX, XA_PRESENT);
 	return device ? rcm_device_hold(device) : NULL;
 }
 
-/* Returns, held, the first device at or after *@index that @net may use. NULL may use all. */
-struct rcm_device *rcm_device_next(const struct net *net, unsigned long *index)
+/*
+ * Steps through the devices that @net may use, or with NULL through all, starting
+ * from a NULL @previous. The hold moves from that device to the one returned.
+ */
+struct rcm_device *rcm_next_device(const struct net *net, struct rcm_device *previous)
 {
-	struct rcm_device *device;
+	struct rcm_device *device = previous;
 
-	for (; (device = device_from(index)); ++*index) {
-		if (!net || rdma_dev_access_netns(device->ib, net))
-			break;
+	do {
+		unsigned long index = device ? device->ib->index + 1UL : 0;
+
 		rcm_device_put(device);
-	}
+		device = device_from(index);
+	} while (device && net && !rdma_dev_access_netns(device->ib, net));
 	return device;
+}
+
+/* The same for the ports that have a transport. The port's device is held. */
+struct rcm_port *rcm_next_port(const struct net *net, struct rcm_port *previous)
+{
+	struct rcm_device *device = previous ? previous->device : rcm_next_device(net, NULL);
+	u32 num = previous ? previous->num + 1 : 0;
+
+	for (; device; device = rcm_next_device(net, device), num = 0)
+		for (; num <= rdma_end_port(device->ib); num++)
+			if (device->ports[num].transport)
+				return &device->ports[num];
+	return NULL;
 }
 
 void rcm_device_put(struct rcm_device *device)
 {
-	if (refcount_dec_and_test(&device->users))
+	if (device && refcount_dec_and_test(&device->users))
 		complete(&device->unused);
 }
 
@@ -223,11 +240,11 @@ static void note_failover(struct rcm_device *device, const struct net_device *bo
 
 static int interface_changed(struct notifier_block *block, unsigned long event, void *info)
 {
-	struct rcm_device *device;
+	struct rcm_device *device = NULL;
 
 	if (event != NETDEV_BONDING_FAILOVER)
 		return NOTIFY_DONE;
-	rcm_for_each_device(NULL, device)
+	while ((device = rcm_next_device(NULL, device)))
 		note_failover(device, netdev_notifier_info_to_dev(info));
 	return NOTIFY_DONE;
 }

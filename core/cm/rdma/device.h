@@ -68,7 +68,8 @@ struct rcm_attachment {
 };
 
 struct rcm_device *rcm_device_get(const struct ib_device *ib);
-struct rcm_device *rcm_device_next(const struct net *net, unsigned long *index);
+struct rcm_device *rcm_next_device(const struct net *net, struct rcm_device *previous);
+struct rcm_port *rcm_next_port(const struct net *net, struct rcm_port *previous);
 void rcm_device_put(struct rcm_device *device);
 
 static inline struct rcm_device *rcm_device_hold(struct rcm_device *device)
@@ -77,17 +78,7 @@ static inline struct rcm_device *rcm_device_hold(struct rcm_device *device)
 	return device;
 }
 
-DEFINE_FREE(rcm_device, struct rcm_device *, if (_T) rcm_device_put(_T))
-
-/* Visits the devices that @net may use, holding each. Leaving the loop early keeps the hold. */
-#define rcm_for_each_device(net, device)					\
-	for (unsigned long __index = 0; ((device) = rcm_device_next(net, &__index));	\
-	     rcm_device_put(device), __index++)
-
-#define rcm_for_each_port(device, port)						\
-	for ((port) = &(device)->ports[rdma_start_port((device)->ib)];		\
-	     (port) <= &(device)->ports[rdma_end_port((device)->ib)]; (port)++)	\
-		if (!(port)->transport) {} else
+DEFINE_FREE(rcm_device, struct rcm_device *, rcm_device_put(_T))
 
 struct rcm_attachment *rcm_attach(struct rcm_id *id, struct rcm_device *device);
 struct rcm_attachment *rcm_attachment_on(struct rcm_id *id, const struct rcm_device *device);

@@ -35,7 +35,7 @@ struct rcm_endpoint rcm_endpoint_of(const void *sockaddr)
 		break;
 	}
 
-	if (ipv6_addr_v4mapped_any(&end.ip))
+	if (end.family == AF_INET && !end.ip.s6_addr32[3])
 		end.ip = (struct in6_addr){};
 	if (!rcm_ip_is_link_local(&end.ip))
 		end.scope = 0;

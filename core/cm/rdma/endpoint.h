@@ -86,6 +86,6 @@ void rcm_sockaddr_set_port(void *sockaddr, u16 space, u16 port);
 const char *rcm_endpoint_name(const struct rcm_endpoint *end, char name[RCM_ENDPOINT_NAME_LEN]);
 
 /* For messages. The string lasts until the end of the enclosing block. */
-#define rcm_name(end)	rcm_endpoint_name(end, (char [RCM_ENDPOINT_NAME_LEN]){})
+#define rcm_name(end)	rcm_endpoint_name(end, (char [RCM_ENDPOINT_NAME_LEN]) {})
 
 #endif

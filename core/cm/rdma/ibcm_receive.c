@@ -223,9 +223,6 @@ static bool translate(struct rcm_id *id, const struct ib_cm_event *news,
 		return true;
 	case IB_CM_RTU_RECEIVED:
 	case IB_CM_USER_ESTABLISHED:
-		/* The consumer disconnected before there was a connection to end. */
-		if (id->state == RCM_DISCONNECTING)
-			rcm_ib_cm.disconnect(id);
 		event->event = RDMA_CM_EVENT_ESTABLISHED;
 		return true;
 	case IB_CM_REJ_RECEIVED:

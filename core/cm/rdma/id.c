@@ -76,7 +76,7 @@ struct rdma_cm_id *rcm_user_create(rdma_cm_event_handler handler, enum rdma_ucm_
 
 	return create(net, handler, NULL, ps, qp_type, NULL, task_tgid(current));
 }
-RCM_EXPORT_PRIVATE(rcm_user_create);
+EXPORT_SYMBOL_NS_GPL(rcm_user_create, RDMA_CM_PRIVATE);
 
 struct rcm_id *rcm_id_get(struct rcm_id *id)
 {
@@ -103,13 +103,13 @@ void rcm_user_hold(struct rdma_cm_id *pub)
 {
 	rcm_id_get(to_rcm(pub));
 }
-RCM_EXPORT_PRIVATE(rcm_user_hold);
+EXPORT_SYMBOL_NS_GPL(rcm_user_hold, RDMA_CM_PRIVATE);
 
 void rcm_user_put(struct rdma_cm_id *pub)
 {
 	rcm_id_put(to_rcm(pub));
 }
-RCM_EXPORT_PRIVATE(rcm_user_put);
+EXPORT_SYMBOL_NS_GPL(rcm_user_put, RDMA_CM_PRIVATE);
 
 /* Returns 0 if the state allows @command, or an error with its reason. */
 int rcm_check(struct rcm_id *id, enum rcm_command command)
@@ -236,4 +236,4 @@ int rcm_user_snapshot(struct rdma_cm_id *pub, struct rcm_snapshot *snapshot)
 		snapshot->path = id->path;
 	return 0;
 }
-RCM_EXPORT_PRIVATE(rcm_user_snapshot);
+EXPORT_SYMBOL_NS_GPL(rcm_user_snapshot, RDMA_CM_PRIVATE);

@@ -16,32 +16,28 @@ __be64 rcm_listener_service_id(const struct rcm_id *id)
 	return cpu_to_be64((u64)id->binding.space << 16 | id->binding.local.port);
 }
 
-#define for_each_listener(device, attachment, service_id)				\
-	hash_for_each_possible((device)->listeners, attachment, in_listeners,		\
-			       be64_to_cpu(service_id))					\
-		if (rcm_listener_service_id((attachment)->id) != (service_id)) {} else
-
-static bool has_infiniband_port(const struct rcm_device *device)
+static bool has_infiniband_port(const struct ib_device *ib)
 {
-	const struct rcm_port *port;
+	u32 port;
 
-	rcm_for_each_port(device, port) {
-		if (rdma_protocol_ib(device->ib, port->num))
+	rdma_for_each_port(ib, port)
+		if (rdma_protocol_ib(ib, port))
 			return true;
-	}
 	return false;
 }
 
 /* Nothing in an AF_IB request on InfiniBand says which namespace it is for. */
 static bool is_ambiguous(struct rcm_device *device, struct rcm_id *id)
 {
+	__be64 service_id = rcm_listener_service_id(id);
 	struct rcm_attachment *other;
 
 	lockdep_assert_held(&device->lock);
-	if (id->binding.local.family != AF_IB || !has_infiniband_port(device))
+	if (id->binding.local.family != AF_IB || !has_infiniband_port(device->ib))
 		return false;
-	for_each_listener(device, other, rcm_listener_service_id(id)) {
-		if (other->id->binding.local.family == AF_IB &&
+	hash_for_each_possible(device->listeners, other, in_listeners, be64_to_cpu(service_id)) {
+		if (rcm_listener_service_id(other->id) == service_id &&
+		    other->id->binding.local.family == AF_IB &&
 		    !net_eq(rcm_net(other->id), rcm_net(id)))
 			return true;
 	}
@@ -99,7 +95,7 @@ void rcm_forget_wildcard(struct rcm_id *id)
 /* Each side shows itself before it looks for the other, so no pair is missed. */
 static int listen_everywhere(struct rcm_id *id, struct list_head *failed)
 {
-	struct rcm_device *device;
+	struct rcm_device *device = NULL;
 	u32 index;
 	int err;
 
@@ -108,7 +104,7 @@ static int listen_everywhere(struct rcm_id *id, struct list_head *failed)
 		return err;
 	id->wildcard_index = index;
 
-	rcm_for_each_device(rcm_net(id), device) {
+	while ((device = rcm_next_device(rcm_net(id), device))) {
 		err = listen_on(id, device, failed);
 		if (err) {
 			rcm_device_put(device);
@@ -197,7 +193,8 @@ static bool wants(struct rcm_id *id, const struct rcm_request *request)
 	const union ib_gid *gid = &request->source.sgid->gid;
 	struct net *net = rcm_net(id);
 
-	if (id->pub.qp_type && id->pub.qp_type != request->qp_type)
+	if (rcm_listener_service_id(id) != request->service_id ||
+	    (id->pub.qp_type && id->pub.qp_type != request->qp_type))
 		return false;
 	if (!rdma_dev_access_netns(request->source.port->device->ib, net) ||
 	    (request->ndev && !net_eq(dev_net(request->ndev), net)))
@@ -225,7 +222,8 @@ struct rcm_id *rcm_find_listener(const struct rcm_request *request)
 	struct rcm_attachment *attachment;
 
 	guard(mutex)(&device->lock);
-	for_each_listener(device, attachment, request->service_id) {
+	hash_for_each_possible(device->listeners, attachment, in_listeners,
+			       be64_to_cpu(request->service_id)) {
 		if (wants(attachment->id, request))
 			return rcm_id_get(attachment->id);
 	}
@@ -249,7 +247,7 @@ void rcm_user_request_read(struct rdma_cm_id *pub)
 	guard(mutex)(&id->lock);
 	rcm_leave_backlog(id);
 }
-RCM_EXPORT_PRIVATE(rcm_user_request_read);
+EXPORT_SYMBOL_NS_GPL(rcm_user_request_read, RDMA_CM_PRIVATE);
 
 static void write_ip(struct sockaddr_storage *addr, const struct rcm_endpoint *end, int ifindex)
 {

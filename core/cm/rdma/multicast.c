@@ -147,4 +147,4 @@ void rcm_user_leave(struct rdma_cm_id *pub, void *context)
 {
 	leave(to_rcm(pub), NULL, context);
 }
-RCM_EXPORT_PRIVATE(rcm_user_leave);
+EXPORT_SYMBOL_NS_GPL(rcm_user_leave, RDMA_CM_PRIVATE);

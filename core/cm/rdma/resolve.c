@@ -18,7 +18,7 @@ static int resolve_loopback(struct rcm_id *id)
 		int err;
 
 		if (rcm_source_for_loopback(id, id->binding.peer.family == AF_INET, &source))
-			return refuse_addr(id, -ENODEV, "this namespace has no GID to loop back on");
+			return refuse_addr(id, -ENODEV, "the namespace has no GID for loopback");
 		ndev = rcm_gid_interface(source.sgid);
 		err = rcm_use_source(id, &source, ndev);
 		dev_put(ndev);
@@ -69,7 +69,7 @@ static int use_hop(struct rcm_id *id, const struct rcm_hop *hop)
 	int err;
 
 	if (rcm_source_by_ip(id, hop->ndev, &hop->src, hop->routed, &source))
-		return refuse_addr(id, -ENODEV, "the way to %s is %*pE, where no RDMA device has a GID",
+		return refuse_addr(id, -ENODEV, "%s is behind %*pE, which has no RDMA device",
 				   rcm_name(peer), (int)strlen(hop->ndev->name), hop->ndev->name);
 	err = source.port->transport->peer_gid(hop, &id->dgid);
 	if (!err)
@@ -327,4 +327,4 @@ int rcm_user_set_path(struct rdma_cm_id *pub, const struct sa_path_rec *path)
 	rcm_route_done(id, 0);
 	return 0;
 }
-RCM_EXPORT_PRIVATE(rcm_user_set_path);
+EXPORT_SYMBOL_NS_GPL(rcm_user_set_path, RDMA_CM_PRIVATE);

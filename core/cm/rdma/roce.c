@@ -120,7 +120,10 @@ static int roce_resolve_route(struct rcm_id *id, unsigned long timeout_ms)
 
 static int join_socket(struct sock *sk, const struct in6_addr *ip, int ifindex)
 {
-	struct ip_mreqn request = { .imr_multiaddr.s_addr = ip->s6_addr32[3], .imr_ifindex = ifindex };
+	struct ip_mreqn request = {
+		.imr_multiaddr.s_addr = ip->s6_addr32[3],
+		.imr_ifindex = ifindex,
+	};
 	int err = -EAFNOSUPPORT;
 
 	rtnl_lock();

@@ -14,19 +14,15 @@ static bool may_use(const struct rcm_id *id, const struct rcm_port *port)
 int rcm_source_by_ip(struct rcm_id *id, struct net_device *ndev, const struct in6_addr *ip,
 		     bool routed, struct rcm_source *source)
 {
-	struct rcm_device *device;
-	struct rcm_port *port;
+	struct rcm_port *port = NULL;
 
-	rcm_for_each_device(rcm_net(id), device) {
-		rcm_for_each_port(device, port) {
-			if (!may_use(id, port))
-				continue;
-			source->port = port;
-			source->sgid = port->transport->source_gid(port, ndev, ip, routed,
-								   &source->pkey);
-			if (!IS_ERR(source->sgid))
-				return 0;
-		}
+	while ((port = rcm_next_port(rcm_net(id), port))) {
+		if (!may_use(id, port))
+			continue;
+		source->port = port;
+		source->sgid = port->transport->source_gid(port, ndev, ip, routed, &source->pkey);
+		if (!IS_ERR(source->sgid))
+			return 0;
 	}
 	return -ENODEV;
 }
@@ -55,27 +51,22 @@ static const struct ib_gid_attr *gid_on_subnet(const struct rcm_port *port,
 int rcm_source_by_gid(struct rcm_id *id, const union ib_gid *gid, u16 pkey, bool same_subnet,
 		      struct rcm_source *source)
 {
-	struct rcm_device *device;
-	struct rcm_port *port;
+	struct rcm_port *port = NULL;
 	u16 index;
 
 	/* Programs that know no partitions leave it out. */
 	source->pkey = pkey ?: IB_DEFAULT_PKEY_FULL;
-	rcm_for_each_device(rcm_net(id), device) {
-		rcm_for_each_port(device, port) {
-			if (!may_use(id, port) || !rdma_protocol_ib(device->ib, port->num) ||
-			    ib_find_cached_pkey(device->ib, port->num, source->pkey, &index))
-				continue;
-			source->port = port;
-			if (same_subnet)
-				source->sgid = gid_on_subnet(port, gid);
-			else
-				source->sgid = rdma_find_gid_by_port(device->ib, gid,
-								     IB_GID_TYPE_IB, port->num,
-								     NULL);
-			if (!IS_ERR(source->sgid))
-				return 0;
-		}
+	while ((port = rcm_next_port(rcm_net(id), port))) {
+		struct ib_device *ib = port->device->ib;
+
+		if (!may_use(id, port) || !rdma_protocol_ib(ib, port->num) ||
+		    ib_find_cached_pkey(ib, port->num, source->pkey, &index))
+			continue;
+		source->port = port;
+		source->sgid = same_subnet ? gid_on_subnet(port, gid) :
+			rdma_find_gid_by_port(ib, gid, IB_GID_TYPE_IB, port->num, NULL);
+		if (!IS_ERR(source->sgid))
+			return 0;
 	}
 	return -ENODEV;
 }
@@ -86,11 +77,11 @@ static unsigned int loopback_merit(struct rcm_id *id, const struct rcm_port *por
 {
 	unsigned int merit = is_active(port) ? 5 : 1;
 
-	if (gid->gid_type != READ_ONCE(port->gid_type))
+	if (gid->gid_type != READ_ONCE(port->gid_type) || !rdma_gid_in_netns(gid, rcm_net(id)))
 		return 0;
 	if (rdma_protocol_ib(gid->device, port->num))
 		return merit;
-	if (!rdma_gid_in_netns(gid, rcm_net(id)))
+	if (!rcu_access_pointer(gid->ndev))
 		return 0;
 	if (!rcm_ip_is_link_local(rdma_gid_in6(&gid->gid)))
 		merit += 2;
@@ -124,15 +115,11 @@ static void improve_loopback(struct rcm_id *id, struct rcm_port *port, bool ipv4
 
 int rcm_source_for_loopback(struct rcm_id *id, bool ipv4, struct rcm_source *source)
 {
-	struct rcm_device *device;
+	struct rcm_port *port = NULL;
 	unsigned int merit = 0;
-	struct rcm_port *port;
 
-	rcm_for_each_device(rcm_net(id), device) {
-		rcm_for_each_port(device, port) {
-			improve_loopback(id, port, ipv4, source, &merit);
-		}
-	}
+	while ((port = rcm_next_port(rcm_net(id), port)))
+		improve_loopback(id, port, ipv4, source, &merit);
 	return merit ? 0 : -ENODEV;
 }
 

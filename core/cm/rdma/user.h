@@ -12,8 +12,6 @@
 #include <rdma/ib_sa.h>
 #include <rdma/rdma_cm.h>
 
-#define RCM_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, RDMA_CM_PRIVATE)
-
 /* How many groups an id can be in. */
 #define RCM_MAX_GROUPS	4096
 

@@ -43,20 +43,22 @@ struct ucm_command {
 	COMMAND(code, function, type, last, .has_id = true,	\
 		.id_at = offsetof(struct rdma_ucm_##type, id), __VA_ARGS__)
 
-#define ANSWER(type, member, last)						\
-	.response_at = offsetof(struct rdma_ucm_##type, response),		\
-	.out_min = offsetofend(typeof(((struct ucm_call *)0)->out.member), last), \
-	.out_size = sizeof_field(struct ucm_call, out.member)
+#define ANSWER(type, resp, last)					\
+	.response_at = offsetof(struct rdma_ucm_##type, response),	\
+	.out_min = offsetofend(resp, last),				\
+	.out_size = sizeof(resp)
 
 #define EVENT	.raises_event = true
 
 static const struct ucm_command commands[] = {
-	COMMAND(CREATE_ID, ucm_create_id, create_id, qp_type, ANSWER(create_id, created, id)),
+	COMMAND(CREATE_ID, ucm_create_id, create_id, qp_type,
+		ANSWER(create_id, struct rdma_ucm_create_id_resp, id)),
 	ON_ID(DESTROY_ID, ucm_destroy_id, destroy_id, id,
-	      ANSWER(destroy_id, destroyed, events_reported)),
+	      ANSWER(destroy_id, struct rdma_ucm_destroy_id_resp, events_reported)),
 	COMMAND(MIGRATE_ID, ucm_migrate_id, migrate_id, fd,
-		ANSWER(migrate_id, migrated, events_reported)),
-	COMMAND(GET_EVENT, ucm_get_event, get_event, response, ANSWER(get_event, event, param)),
+		ANSWER(migrate_id, struct rdma_ucm_migrate_resp, events_reported)),
+	COMMAND(GET_EVENT, ucm_get_event, get_event, response,
+		ANSWER(get_event, struct rdma_ucm_event_resp, param)),
 	ON_ID(SET_OPTION, ucm_set_option, set_option, optlen),
 
 	ON_ID(BIND_IP, ucm_bind_ip, bind_ip, id),
@@ -65,11 +67,13 @@ static const struct ucm_command commands[] = {
 	ON_ID(RESOLVE_ADDR, ucm_resolve_addr, resolve_addr, dst_addr, EVENT),
 	ON_ID(RESOLVE_ROUTE, ucm_resolve_route, resolve_route, timeout_ms, EVENT),
 
-	ON_ID(QUERY_ROUTE, ucm_query_route, query, id, ANSWER(query, route, reserved)),
-	/* The largest of its responses, of which the smallest is two words. */
-	ON_ID(QUERY, ucm_query, query, option, ANSWER(query, addr, node_guid)),
+	ON_ID(QUERY_ROUTE, ucm_query_route, query, id,
+	      ANSWER(query, struct rdma_ucm_query_route_resp, reserved)),
+	/* This is the largest of its responses. The smallest, a path's header, is two words. */
+	ON_ID(QUERY, ucm_query, query, option,
+	      ANSWER(query, struct rdma_ucm_query_addr_resp, node_guid)),
 	ON_ID(INIT_QP_ATTR, ucm_init_qp_attr, init_qp_attr, qp_state,
-	      ANSWER(init_qp_attr, qp_attr, reserved)),
+	      ANSWER(init_qp_attr, struct ib_uverbs_qp_attr, reserved)),
 
 	ON_ID(LISTEN, ucm_listen, listen, backlog),
 	ON_ID(CONNECT, ucm_connect, connect, reserved),
@@ -79,10 +83,11 @@ static const struct ucm_command commands[] = {
 	ON_ID(NOTIFY, ucm_notify, notify, event),
 
 	ON_ID(JOIN_IP_MCAST, ucm_join_ip_mcast, join_ip_mcast, id, EVENT,
-	      ANSWER(join_ip_mcast, created, id)),
-	ON_ID(JOIN_MCAST, ucm_join_mcast, join_mcast, addr, EVENT, ANSWER(join_mcast, created, id)),
+	      ANSWER(join_ip_mcast, struct rdma_ucm_create_id_resp, id)),
+	ON_ID(JOIN_MCAST, ucm_join_mcast, join_mcast, addr, EVENT,
+	      ANSWER(join_mcast, struct rdma_ucm_create_id_resp, id)),
 	COMMAND(LEAVE_MCAST, ucm_leave_mcast, destroy_id, id,
-		ANSWER(destroy_id, destroyed, events_reported)),
+		ANSWER(destroy_id, struct rdma_ucm_destroy_id_resp, events_reported)),
 };
 
 #define refuse_write(err, ...) ib_refuse(NULL, "rdma_ucm write", err, __VA_ARGS__)
@@ -104,7 +109,7 @@ static const struct ucm_command *read_header(const char __user *buf, size_t len,
 
 	command = &commands[array_index_nospec(header->cmd, ARRAY_SIZE(commands))];
 	if (!command->run)
-		return ERR_PTR(refuse_write(UCM_UNKNOWN, "command %u does nothing", header->cmd));
+		return ERR_PTR(refuse_write(-EOPNOTSUPP, "command %u is unused", header->cmd));
 	if (header->in < command->in_min)
 		return ERR_PTR(ib_refuse(NULL, command->name, -EINVAL,
 					 "in %u is below the minimum of %u", header->in,
@@ -125,7 +130,7 @@ static int run(const struct ucm_command *command, struct ucm_call *call)
 		if (IS_ERR(id))
 			return PTR_ERR(id);
 		if (command->raises_event && READ_ONCE(id->unread) >= UCM_MAX_UNREAD)
-			return ucm_refuse(call, -ENOBUFS, "id %u is at the limit of %u unread events",
+			return ucm_refuse(call, -ENOBUFS, "id %u has %u unread events, the limit",
 					  id->handle, UCM_MAX_UNREAD);
 		call->id = id;
 	}

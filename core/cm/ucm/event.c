@@ -167,12 +167,14 @@ static struct ucm_event *take_event(struct ucm_file *file)
 int ucm_get_event(struct ucm_call *call)
 {
 	struct ucm_file *file = call->file;
-	struct ucm_event *event = take_event(file);
+	struct ucm_event *event;
 
-	if (!event && call->nonblock)
-		return -EAGAIN;
-	if (!event && wait_event_interruptible(file->readers, (event = take_event(file))))
-		return -ERESTARTSYS;
+	while (!(event = take_event(file))) {
+		if (call->nonblock)
+			return -EAGAIN;
+		if (wait_event_interruptible(file->readers, !list_empty_careful(&file->events)))
+			return -ERESTARTSYS;
+	}
 
 	if (event->request) {
 		rcm_user_request_read(event->request->cm);

@@ -47,9 +47,11 @@ static void id_free(struct kref *ref)
 	kfree(id);
 }
 
+/* Takes what a look-up that failed has returned, too. */
 void ucm_id_put(struct ucm_id *id)
 {
-	kref_put(&id->ref, id_free);
+	if (!IS_ERR_OR_NULL(id))
+		kref_put(&id->ref, id_free);
 }
 
 /* Returns the id, held, or an ERR_PTR(). Whether another file has that handle stays unsaid. */

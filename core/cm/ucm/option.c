@@ -34,7 +34,7 @@ static int set_id_option(struct ucm_call *call)
 	case RDMA_OPTION_ID_AFONLY:
 		return fetch(call, &flag, sizeof(flag)) ?: rdma_set_afonly(cm, flag);
 	default:
-		return ucm_refuse(call, UCM_UNKNOWN, "an id has no option %u",
+		return ucm_refuse(call, -EOPNOTSUPP, "an id has no option %u",
 				  call->in.set_option.optname);
 	}
 }
@@ -70,5 +70,5 @@ int ucm_set_option(struct ucm_call *call)
 		return set_id_option(call);
 	if (cmd->level == RDMA_OPTION_IB && cmd->optname == RDMA_OPTION_IB_PATH)
 		return set_path(call);
-	return ucm_refuse(call, UCM_UNKNOWN, "level %u has no option %u", cmd->level, cmd->optname);
+	return ucm_refuse(call, -EOPNOTSUPP, "level %u has no option %u", cmd->level, cmd->optname);
 }

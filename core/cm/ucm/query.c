@@ -99,7 +99,7 @@ int ucm_query(struct ucm_call *call)
 	int err;
 
 	if (option > RDMA_USER_CM_QUERY_GID)
-		return ucm_refuse(call, UCM_UNKNOWN, "there is no query %u", option);
+		return ucm_refuse(call, -EOPNOTSUPP, "there is no query %u", option);
 	err = rcm_user_snapshot(call->id->cm, &id);
 	if (err)
 		return err;

@@ -155,9 +155,6 @@ struct ucm_call {
 
 #define ucm_refuse(call, err, ...) ib_refuse(NULL, (call)->name, err, __VA_ARGS__)
 
-/* What Linux gives for a command, query or option that it does not have. */
-#define UCM_UNKNOWN	(-ENOSYS)
-
 /* main.c */
 extern const struct file_operations ucm_file_operations;
 extern int ucm_max_backlog;
@@ -179,7 +176,7 @@ int ucm_create_id(struct ucm_call *call);
 int ucm_destroy_id(struct ucm_call *call);
 int ucm_migrate_id(struct ucm_call *call);
 
-DEFINE_FREE(ucm_id, struct ucm_id *, if (!IS_ERR_OR_NULL(_T)) ucm_id_put(_T))
+DEFINE_FREE(ucm_id, struct ucm_id *, ucm_id_put(_T))
 
 /* event.c */
 int ucm_handle_event(struct rdma_cm_id *cm, struct rdma_cm_event *event);

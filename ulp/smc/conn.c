@@ -1,0 +1,556 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <net/sock.h>
+
+#include "cdc.h"
+#include "conn.h"
+
+/* How long a closed connection waits: for the peer to take more data, and for it to close. */
+#define FLUSH_TIME	(300 * HZ)
+#define CLOSE_TIME	(60 * HZ)
+
+static u32 peer_size(const struct smc_conn *conn)
+{
+	return smc_buf_size(conn->peer.size_code);
+}
+
+static u32 tx_space(const struct smc_conn *conn)
+{
+	return conn->sndbuf->size - (conn->count.tx_queued - conn->count.tx_delivered);
+}
+
+static bool is_writable(const struct smc_conn *conn)
+{
+	return tx_space(conn) >= conn->sndbuf->size / 4;
+}
+
+enum smc_state smc_conn_state(const struct smc_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	return conn->link ? smc_end_state(conn->told, conn->peer_end) : SMC_CLOSED;
+}
+
+/* As sk_shutdown would be for TCP. */
+int smc_conn_shutdown_mask(const struct smc_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (conn->error)
+		return SHUTDOWN_MASK;
+	return (conn->eof || conn->read_shut ? RCV_SHUTDOWN : 0) |
+	       (conn->wanted != SMC_END_OPEN ? SEND_SHUTDOWN : 0);
+}
+
+static bool is_finished(const struct smc_conn *conn)
+{
+	return !conn->link || (smc_conn_state(conn) == SMC_CLOSED && !conn->in_flight);
+}
+
+/* Ends every event that might finish an orphan. */
+static void check_finished(struct smc_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (conn->orphan && is_finished(conn))
+		mod_delayed_work(smc_wq, &conn->reaper, 0);
+}
+
+static void report_error(struct smc_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (!conn->sk || !conn->error)
+		return;
+	WRITE_ONCE(conn->sk->sk_err, conn->error);
+	conn->sk->sk_state_change(conn->sk);
+	sk_error_report(conn->sk);
+}
+
+/* What a RST is to TCP. The caller pushes, so that the peer hears of it. */
+static void reset(struct smc_conn *conn, int error)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (conn->error)
+		return;
+	conn->error = error;
+	if (smc_conn_state(conn) != SMC_CLOSED)
+		conn->wanted = SMC_END_ABORTED;
+	report_error(conn);
+}
+
+/*
+ * The peer needs to hear of free space when it sees less than half of the
+ * buffer free, and a quarter is worth a message of its own.
+ */
+static bool update_is_due(const struct smc_conn *conn)
+{
+	const struct smc_counts *count = &conn->count;
+	u64 news = count->rx_read - count->rx_announced;
+
+	if (conn->error || conn->told >= SMC_END_CLOSED || conn->peer_end >= SMC_END_CLOSED)
+		return false;
+	return conn->owes_update ||
+	       (conn->owes_drained && count->rx_read == count->rx_arrived) ||
+	       (news >= conn->rmb->size / 4 &&
+		count->rx_arrived - count->rx_announced >= conn->rmb->size / 2);
+}
+
+/*
+ * Both rings are powers of two and wrap on the same count, so @len bytes, which
+ * fit in either, cross the end of the smaller one once at most.
+ */
+static void plan_writes(struct smc_conn *conn, u32 len, struct smc_send *send)
+{
+	u64 base = conn->peer.addr + (u64)(conn->peer.index - 1) * peer_size(conn);
+	u32 smaller = min(conn->sndbuf->size, peer_size(conn));
+	u64 pos = conn->count.tx_posted;
+
+	smc_buf_sync(conn->sndbuf, pos, len);
+	send->buf = conn->sndbuf;
+	send->rkey = conn->peer.rkey;
+	for (int i = 0; i < ARRAY_SIZE(send->writes); i++) {
+		struct smc_write *write = &send->writes[i];
+
+		write->offset = pos & (conn->sndbuf->size - 1);
+		write->remote_addr = base + (pos & (peer_size(conn) - 1));
+		write->len = min(len, smaller - (u32)(pos & (smaller - 1)));
+		pos += write->len;
+		len -= write->len;
+	}
+}
+
+/*
+ * The only sender of CDC messages. One message carries all that the peer lacks
+ * and can take, so whatever piles up while we wait for a slot goes out as one.
+ */
+static void push(struct smc_conn *conn)
+{
+	struct smc_counts *count = &conn->count;
+	u32 unsent, window, len;
+	struct smc_send send;
+	enum smc_end end;
+	struct smc_cdc cdc;
+	u64 announced;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (!conn->link || !conn->peer.index)
+		return;
+	unsent = conn->error ? 0 : count->tx_queued - count->tx_posted;
+	window = peer_size(conn) - (count->tx_posted - count->tx_consumed);
+	len = min(unsent, window);
+	end = len == unsent ? conn->wanted : conn->told;
+	if (!len && end == conn->told && !update_is_due(conn))
+		return;
+
+	/* A Linux peer that has closed would take more room as a cue to write again. */
+	announced = conn->peer_end >= SMC_END_CLOSED ? count->rx_announced : count->rx_read;
+	cdc = (struct smc_cdc) {
+		.seq = conn->tx_seq + 1,
+		.token = conn->peer.token,
+		.produced = smc_cursor_at(count->tx_posted + len, peer_size(conn)),
+		.consumed = smc_cursor_at(announced, conn->rmb->size),
+		.flags = len == window ? SMC_CDC_BLOCKED : 0,
+		.end_flags = smc_end_to_flags(end),
+	};
+	send = (struct smc_send) { .conn = conn, .signaled = len || end != conn->told };
+	smc_cdc_build(&cdc, send.msg);
+	if (len)
+		plan_writes(conn, len, &send);
+	if (smc_link_send(conn->link, &send))
+		return;
+
+	conn->tx_seq++;
+	conn->in_flight += send.signaled;
+	count->tx_posted += len;
+	count->rx_announced = announced;
+	conn->owes_update = false;
+	if (announced == count->rx_arrived)
+		conn->owes_drained = false;
+	if (conn->orphan && send.signaled) {
+		conn->give_up_at = jiffies + (end >= SMC_END_CLOSED ? CLOSE_TIME : FLUSH_TIME);
+		mod_delayed_work(smc_wq, &conn->reaper, conn->give_up_at - jiffies);
+	}
+	conn->told = end;
+}
+
+/* As with TCP, data for a program that has closed draws a reset. */
+static void check_reader(struct smc_conn *conn)
+{
+	if (conn->peer_end == SMC_END_CLOSED && conn->count.tx_queued != conn->count.tx_posted)
+		reset(conn, EPIPE);
+}
+
+static void take_cursors(struct smc_conn *conn, const struct smc_cdc *cdc)
+{
+	struct smc_counts *count = &conn->count;
+	u64 arrived, consumed;
+
+	if (!smc_cursor_resolve(cdc->produced, conn->rmb->size, count->rx_arrived,
+				count->rx_announced + conn->rmb->size, &arrived) ||
+	    !smc_cursor_resolve(cdc->consumed, peer_size(conn), count->tx_consumed,
+				count->tx_posted, &consumed)) {
+		pr_info_ratelimited("connection with %pI6c ends: its cursors are out of range\n",
+				    &conn->group->key.peer_gid);
+		conn->distrusted = true;
+		reset(conn, ECONNABORTED);
+		return;
+	}
+
+	count->tx_consumed = consumed;
+	conn->owes_update |= !!(cdc->flags & SMC_CDC_WANTS_UPDATE);
+	conn->owes_drained |= !!(cdc->flags & (SMC_CDC_URGENT_PENDING | SMC_CDC_URGENT_PRESENT));
+	if (arrived == count->rx_arrived)
+		return;
+	if (conn->wanted >= SMC_END_CLOSED) {
+		reset(conn, ECONNABORTED);
+		return;
+	}
+	smc_buf_sync(conn->rmb, count->rx_arrived, arrived - count->rx_arrived);
+	count->rx_arrived = arrived;
+	if (conn->sk)
+		conn->sk->sk_data_ready(conn->sk);
+}
+
+static void take_end(struct smc_conn *conn, enum smc_end end)
+{
+	if (end <= conn->peer_end)
+		return;
+	conn->peer_end = end;
+	if (end == SMC_END_ABORTED) {
+		reset(conn, conn->eof ? EPIPE : ECONNRESET);
+		return;
+	}
+	if (conn->error)
+		return;
+
+	conn->eof = true;
+	check_reader(conn);
+	if (conn->sk) {
+		conn->sk->sk_state_change(conn->sk);
+		sk_wake_async(conn->sk, SOCK_WAKE_WAITD, POLL_IN);
+	}
+}
+
+static void take_cdc(struct smc_conn *conn, const struct smc_cdc *cdc)
+{
+	s16 ahead = cdc->seq - conn->rx_seq;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (cdc->flags & SMC_CDC_FAILOVER) {
+		/* It names the last message that the peer takes to have arrived. */
+		if (ahead > 0)
+			reset(conn, ECONNABORTED);
+		return;
+	}
+	if (ahead < 0)
+		return;
+
+	conn->rx_seq = cdc->seq;
+	conn->heard = true;
+	if (!conn->error)
+		take_cursors(conn, cdc);
+	take_end(conn, smc_end_from_flags(cdc->end_flags));
+}
+
+void smc_conn_receive(struct smc_link *link, const u8 *wire, size_t len)
+{
+	struct smc_conn *conn;
+	struct smc_cdc cdc;
+
+	if (smc_cdc_parse(wire, len, &cdc)) {
+		smc_group_fail(link->group, SMC_FAULT_VIOLATION);
+		return;
+	}
+
+	guard(rcu)();
+	/* An unknown token is no offence: we may have given up on that connection. */
+	conn = xa_load(&link->group->conns, cdc.token);
+	if (!conn)
+		return;
+
+	guard(spinlock_bh)(&conn->lock);
+	if (!conn->link)
+		return;
+	take_cdc(conn, &cdc);
+	push(conn);
+	check_finished(conn);
+}
+
+void smc_conn_delivered(struct smc_conn *conn, u32 data_len)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->in_flight--;
+	conn->count.tx_delivered += data_len;
+
+	if (conn->sk && conn->wants_space && is_writable(conn)) {
+		conn->wants_space = false;
+		conn->sk->sk_write_space(conn->sk);
+	}
+	/* A lingering close() waits for this. */
+	if (conn->sk && conn->told >= SMC_END_CLOSED)
+		conn->sk->sk_state_change(conn->sk);
+	check_finished(conn);
+}
+
+void smc_conn_resume(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	push(conn);
+}
+
+/* The link has stopped. What has arrived can still be read. */
+void smc_conn_lose_link(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (!conn->link)
+		return;
+	smc_link_forget(conn->link, conn);
+	conn->link = NULL;
+	if (conn->peer_end < SMC_END_CLOSED)
+		reset(conn, ECONNABORTED);
+	if (conn->sk)
+		conn->sk->sk_state_change(conn->sk);
+	check_finished(conn);
+}
+
+struct smc_window smc_conn_tx_window(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	return (struct smc_window) {
+		.pos = conn->count.tx_queued,
+		.len = tx_space(conn),
+		.ended = smc_conn_shutdown_mask(conn) & SEND_SHUTDOWN,
+	};
+}
+
+void smc_conn_queued(struct smc_conn *conn, u32 len)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->count.tx_queued += len;
+	check_reader(conn);
+	push(conn);
+}
+
+struct smc_window smc_conn_rx_window(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	return (struct smc_window) {
+		.pos = conn->count.rx_read,
+		.len = conn->count.rx_arrived - conn->count.rx_read,
+		.ended = smc_conn_shutdown_mask(conn) & RCV_SHUTDOWN,
+		.whole = conn->eof,
+	};
+}
+
+void smc_conn_read(struct smc_conn *conn, u32 len)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->count.rx_read += len;
+	push(conn);
+}
+
+struct smc_counts smc_conn_counts(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	return conn->count;
+}
+
+/* TCP's mask, but for EPOLLERR. If EPOLLOUT is missing, the socket is woken when it comes. */
+__poll_t smc_conn_poll(struct smc_conn *conn, u32 low_water)
+{
+	__poll_t mask = 0;
+	int shut;
+
+	guard(spinlock_bh)(&conn->lock);
+	shut = smc_conn_shutdown_mask(conn);
+	if (shut == SHUTDOWN_MASK)
+		mask |= EPOLLHUP;
+	if (shut & RCV_SHUTDOWN)
+		mask |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP;
+	/* The peer is not told of all free space, so more than half might never come. */
+	if (conn->count.rx_arrived - conn->count.rx_read >= min(low_water, conn->rmb->size / 2))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (shut & SEND_SHUTDOWN || is_writable(conn))
+		mask |= EPOLLOUT | EPOLLWRNORM;
+	else
+		conn->wants_space = true;
+	return mask;
+}
+
+void smc_conn_shutdown(struct smc_conn *conn, int mask)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (mask & RCV_SHUTDOWN)
+		conn->read_shut = true;
+	if (mask & SEND_SHUTDOWN && conn->wanted == SMC_END_OPEN)
+		conn->wanted = SMC_END_DONE;
+	push(conn);
+}
+
+/* Closing with unread data aborts too, as it does with TCP. */
+void smc_conn_close(struct smc_conn *conn, bool abort)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (abort || conn->count.rx_read != conn->count.rx_arrived)
+		reset(conn, ECONNABORTED);
+	else if (conn->wanted < SMC_END_CLOSED)
+		conn->wanted = SMC_END_CLOSED;
+	push(conn);
+}
+
+bool smc_conn_is_flushed(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	return !conn->link || conn->error || (conn->told >= SMC_END_CLOSED && !conn->in_flight);
+}
+
+/* TCP has data or an error. From a peer that has never used RDMA, it means that it will not. */
+void smc_conn_tcp_trouble(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (conn->heard)
+		return;
+	reset(conn, ECONNRESET);
+	push(conn);
+}
+
+/* After smc_conn_close(). The caller gives up @conn, which frees itself in time. */
+void smc_conn_orphan(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->sk = NULL;
+	conn->orphan = true;
+	conn->give_up_at = jiffies + (conn->told >= SMC_END_CLOSED || conn->error ? CLOSE_TIME :
+										    FLUSH_TIME);
+	queue_delayed_work(smc_wq, &conn->reaper, conn->give_up_at - jiffies);
+	check_finished(conn);
+}
+
+/* Returns whether the orphan has let go of its link, and can be freed. */
+static bool detach(struct smc_conn *conn, bool *reusable)
+{
+	guard(spinlock_bh)(&conn->lock);
+	*reusable = is_finished(conn) && !conn->distrusted;
+
+	if (!is_finished(conn)) {
+		if (time_is_after_jiffies(conn->give_up_at))
+			goto wait;
+		/* The link delivers, or fails, in bounded time; until then its slots point here. */
+		if (conn->in_flight || (conn->told < SMC_END_CLOSED && !conn->error)) {
+			reset(conn, ETIMEDOUT);
+			push(conn);
+			conn->give_up_at = jiffies + CLOSE_TIME;
+			goto wait;
+		}
+	}
+	if (conn->link)
+		smc_link_forget(conn->link, conn);
+	conn->link = NULL;
+	disable_delayed_work(&conn->reaper);
+	return true;
+
+wait:
+	queue_delayed_work(smc_wq, &conn->reaper, conn->give_up_at - jiffies);
+	return false;
+}
+
+static void release(struct smc_conn *conn, bool rmb_reusable)
+{
+	struct smc_group *group = conn->group;
+
+	lockdep_assert_held(&group->mutex);
+
+	if (conn->token)
+		xa_erase(&group->conns, conn->token);
+	if (conn->sndbuf)
+		smc_pool_return(group, conn->sndbuf, true);
+	if (conn->rmb)
+		smc_pool_return(group, conn->rmb, rmb_reusable);
+	kfree_rcu(conn, rcu);
+}
+
+static void reap(struct work_struct *work)
+{
+	struct smc_conn *conn = container_of(work, struct smc_conn, reaper.work);
+	struct smc_group *group = conn->group;
+	bool reusable;
+
+	if (!detach(conn, &reusable))
+		return;
+	scoped_guard(mutex, &group->mutex)
+		release(conn, reusable);
+	smc_group_leave(group);
+}
+
+/* In place of smc_conn_close() and smc_conn_orphan(), if the peer will never use @conn. */
+void smc_conn_discard(struct smc_conn *conn)
+{
+	scoped_guard(spinlock_bh, &conn->lock) {
+		conn->wanted = SMC_END_CLOSED;
+		conn->told = SMC_END_CLOSED;
+		conn->peer_end = SMC_END_CLOSED;
+	}
+	smc_conn_orphan(conn);
+}
+
+/* On success, the connection takes over the caller's place in @group. */
+struct smc_conn *smc_conn_create(struct smc_group *group, u32 sndbuf_size, u32 rmb_size)
+{
+	struct smc_conn *conn;
+
+	guard(mutex)(&group->mutex);
+	if (group->closed)
+		return ERR_PTR(-ENOLINK);
+	conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	conn->group = group;
+	conn->link = &group->link;
+	spin_lock_init(&conn->lock);
+	INIT_LIST_HEAD(&conn->waiting);
+	INIT_DELAYED_WORK(&conn->reaper, reap);
+	conn->sndbuf = smc_pool_take(group, SMC_BUF_SEND, sndbuf_size);
+	conn->rmb = smc_pool_take(group, SMC_BUF_RECV, rmb_size);
+
+	/* A token is not used again for long, so a late message finds no connection. */
+	if (!conn->sndbuf || !conn->rmb ||
+	    xa_alloc_cyclic(&group->conns, &conn->token, conn, xa_limit_31b, &group->next_token,
+			    GFP_KERNEL) < 0) {
+		conn->token = 0;
+		release(conn, true);
+		return ERR_PTR(-ENOMEM);
+	}
+	return conn;
+}
+
+void smc_conn_describe(const struct smc_conn *conn, struct smc_rmbe *rmbe)
+{
+	*rmbe = (struct smc_rmbe) {
+		.addr = SMC_BUF_ADDR,
+		.rkey = conn->rmb->rkey,
+		.token = conn->token,
+		.index = 1,
+		.size_code = conn->rmb->size_code,
+	};
+}
+
+/* A client's data can overtake its Confirm, so the server may have received some by now. */
+void smc_conn_set_peer(struct smc_conn *conn, const struct smc_rmbe *peer)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->peer = *peer;
+}
+
+void smc_conn_attach(struct smc_conn *conn, struct sock *sk)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->sk = sk;
+	report_error(conn);
+	push(conn);
+}

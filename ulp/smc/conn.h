@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An SMC-R connection: two rings, and the CDC messages that keep them in step with the peer's. */
+#ifndef _VERBENA_SMC_CONN_H
+#define _VERBENA_SMC_CONN_H
+
+#include <linux/poll.h>
+
+#include "ending.h"
+#include "group.h"
+
+/* Byte counts since the connection began. Within a direction, none passes the one above it. */
+struct smc_counts {
+	u64 tx_queued;		/* copied into the send buffer */
+	u64 tx_posted;		/* given to the link */
+	u64 tx_delivered;	/* known to be in the peer's buffer */
+	u64 tx_consumed;	/* read by the peer's program; follows tx_posted */
+
+	u64 rx_arrived;
+	u64 rx_read;
+	u64 rx_announced;	/* what the peer knows of rx_read */
+};
+
+struct smc_conn {
+	struct smc_group *group;
+	struct smc_buf *sndbuf;
+	struct smc_buf *rmb;
+	u32 token;
+	struct list_head waiting;	/* link->lock */
+	struct delayed_work reaper;
+	struct rcu_head rcu;
+
+	spinlock_t lock;		/* protects the rest */
+	struct smc_link *link;		/* NULL once it is lost, or we are done with it */
+	struct sock *sk;		/* to wake; NULL before and after the socket owns us */
+	struct smc_rmbe peer;		/* index is 0 until the handshake has told us */
+	struct smc_counts count;
+	u16 tx_seq;
+	u16 rx_seq;
+	unsigned int in_flight;		/* send slots that point here */
+
+	enum smc_end wanted;		/* our end, once the queued data is out */
+	enum smc_end told;		/* our end, as the peer knows it */
+	enum smc_end peer_end;
+	int error;			/* once set, no more data moves */
+	unsigned long give_up_at;	/* for an orphan */
+
+	bool heard:1;			/* the peer has sent a CDC message */
+	bool eof:1;			/* the peer's stream is whole */
+	bool read_shut:1;
+	bool owes_update:1;		/* the peer asked for our consumer cursor */
+	bool owes_drained:1;		/* it wants to know when we have read everything */
+	bool wants_space:1;		/* a writer waits */
+	bool distrusted:1;		/* the peer lied about its cursors */
+	bool orphan:1;
+};
+
+/* For the handshake. */
+struct smc_conn *smc_conn_create(struct smc_group *group, u32 sndbuf_size, u32 rmb_size);
+void smc_conn_describe(const struct smc_conn *conn, struct smc_rmbe *rmbe);
+void smc_conn_set_peer(struct smc_conn *conn, const struct smc_rmbe *peer);
+void smc_conn_attach(struct smc_conn *conn, struct sock *sk);
+void smc_conn_discard(struct smc_conn *conn);
+
+/* For the socket. Its lock keeps readers, and writers, to one at a time. */
+struct smc_window {
+	u64 pos;
+	u32 len;
+	bool ended;			/* no more will ever be added */
+	bool whole;			/* for a reader: and nothing is missing */
+};
+
+struct smc_window smc_conn_tx_window(struct smc_conn *conn);
+void smc_conn_queued(struct smc_conn *conn, u32 len);
+struct smc_window smc_conn_rx_window(struct smc_conn *conn);
+void smc_conn_read(struct smc_conn *conn, u32 len);
+struct smc_counts smc_conn_counts(struct smc_conn *conn);
+__poll_t smc_conn_poll(struct smc_conn *conn, u32 low_water);
+void smc_conn_shutdown(struct smc_conn *conn, int mask);
+void smc_conn_close(struct smc_conn *conn, bool abort);
+bool smc_conn_is_flushed(struct smc_conn *conn);
+void smc_conn_tcp_trouble(struct smc_conn *conn);
+void smc_conn_orphan(struct smc_conn *conn);
+
+/* For smc_diag, under conn->lock. */
+enum smc_state smc_conn_state(const struct smc_conn *conn);
+int smc_conn_shutdown_mask(const struct smc_conn *conn);
+
+/* For the link and the group. */
+void smc_conn_receive(struct smc_link *link, const u8 *wire, size_t len);
+void smc_conn_delivered(struct smc_conn *conn, u32 data_len);
+void smc_conn_resume(struct smc_conn *conn);
+void smc_conn_lose_link(struct smc_conn *conn);
+
+#endif

@@ -129,7 +129,7 @@ struct ib_cm_req_event_param {
 	u16 bth_pkey;				/* the partition that it came in on */
 	struct sa_path_rec *primary_path;
 	struct sa_path_rec *alternate_path;	/* or NULL */
-	/* The GID that the connection will use. On RoCE, the one that the request came in on. */
+	/* On RoCE, the GID that the request came in on. NULL if the path has no GRH. */
 	const struct ib_gid_attr *ppath_sgid_attr;
 
 	__be64 remote_ca_guid;
@@ -213,7 +213,9 @@ struct ib_cm_event {
  * it returns non-zero to have the id destroyed.
  *
  * A request to a listener comes on a new id, which has the listener's handler
- * and context, and is the consumer's from then on.
+ * and context, and is the consumer's from then on. A listener's requests come one
+ * at a time. If the handler answers one with -ENOMEM, the peer is not told, and
+ * tries again.
  */
 typedef int (*ib_cm_handler)(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
 

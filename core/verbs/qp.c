@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making, querying and destroying queue pairs. */
+#include "core/verbs/rw.h"
 #include "core/verbs/verbs.h"
 
 static bool is_management_qp(enum ib_qp_type type)
@@ -96,6 +97,9 @@ static void init_qp(struct ib_qp *qp, struct ib_pd *pd, const struct ib_qp_init_
 	mutex_init(&qp->lock);
 	INIT_LIST_HEAD(&qp->groups);
 	init_completion(&qp->last_wqe);
+	spin_lock_init(&qp->mr_pool_lock);
+	INIT_LIST_HEAD(&qp->rdma_mrs);
+	INIT_LIST_HEAD(&qp->sig_mrs);
 }
 
 static struct ib_qp *make_qp(struct ib_pd *pd, struct ib_qp_init_attr *init, const char *module,
@@ -111,7 +115,7 @@ static struct ib_qp *make_qp(struct ib_pd *pd, struct ib_qp_init_attr *init, con
 		init->cap.max_recv_sge = 0;
 	}
 	err = check_type(device, init, udata) ?: check_flags(device, init, udata) ?:
-	      check_queues(device, init);
+	      check_queues(device, init) ?: rdma_rw_size_qp(device, init);
 	if (err)
 		return ERR_PTR(err);
 
@@ -121,13 +125,20 @@ static struct ib_qp *make_qp(struct ib_pd *pd, struct ib_qp_init_attr *init, con
 	init_qp(qp, pd, init);
 
 	err = device->ops.create_qp(qp, init, udata);
-	if (err) {
-		ib_object_free(device, &qp->res);
-		return ERR_PTR(err);
-	}
+	if (err)
+		goto free;
+	err = rdma_rw_equip_qp(qp, init);
+	if (err)
+		goto destroy;
 	count_users(qp, 1);
 	ib_resource_publish(device, &qp->res);
 	return qp;
+
+destroy:
+	device->ops.destroy_qp(qp);
+free:
+	ib_object_free(device, &qp->res);
+	return ERR_PTR(err);
 }
 
 /* On success attr->cap has the sizes that the QP got. */
@@ -198,6 +209,7 @@ int ib_destroy_qp(struct ib_qp *qp)
 	ib_resource_unpublish(device, &qp->res);
 	ib_detach_all_mcast(qp);
 	device->ops.destroy_qp(qp);
+	rdma_rw_strip_qp(qp);
 	if (qp->sgid)
 		rdma_put_gid_attr(qp->sgid);
 	if (qp->alt_sgid)

@@ -26,6 +26,7 @@
 #include <rdma/verbs/dma.h>
 #include <rdma/verbs/event.h>
 #include <rdma/verbs/mr.h>
+#include <rdma/verbs/netdev.h>
 #include <rdma/verbs/pd.h>
 #include <rdma/verbs/qp.h>
 #include <rdma/verbs/srq.h>

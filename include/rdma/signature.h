@@ -6,7 +6,12 @@
 #ifndef _RDMA_SIGNATURE_H
 #define _RDMA_SIGNATURE_H
 
+#include <linux/bits.h>
+#include <linux/errno.h>
 #include <linux/types.h>
+
+struct ib_mr;
+struct scatterlist;
 
 enum ib_signature_type {
 	IB_SIG_TYPE_NONE,
@@ -61,5 +66,26 @@ struct ib_sig_err {
 	u64 sig_err_offset;
 	u32 key;
 };
+
+enum ib_mr_status_check {
+	IB_MR_CHECK_SIG_STATUS = BIT(0),
+};
+
+struct ib_mr_status {
+	u32 fail_status;
+	struct ib_sig_err sig_err;
+};
+
+static inline int ib_map_mr_sg_pi(struct ib_mr *mr, struct scatterlist *data_sg, int data_nents,
+				  unsigned int *data_offset, struct scatterlist *meta_sg,
+				  int meta_nents, unsigned int *meta_offset, unsigned int page_size)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int ib_check_mr_status(struct ib_mr *mr, u32 check_mask, struct ib_mr_status *status)
+{
+	return -EOPNOTSUPP;
+}
 
 #endif

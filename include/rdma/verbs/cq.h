@@ -159,6 +159,10 @@ struct ib_cq *__ib_alloc_cq(struct ib_device *device, void *cq_context, int cqe,
 void ib_free_cq(struct ib_cq *cq);
 int ib_process_cq_direct(struct ib_cq *cq, int budget);
 
+struct ib_cq *ib_cq_pool_get(struct ib_device *device, unsigned int entries, int vector_hint,
+			     enum ib_poll_context poll_ctx);
+void ib_cq_pool_put(struct ib_cq *cq, unsigned int entries);
+
 static inline int ib_poll_cq(struct ib_cq *cq, int num_entries, struct ib_wc *wc)
 {
 	return cq->device->ops.poll_cq(cq, num_entries, wc);

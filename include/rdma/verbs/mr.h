@@ -4,6 +4,7 @@
 #define _RDMA_VERBS_MR_H
 
 #include <linux/scatterlist.h>
+#include <rdma/signature.h>
 #include <rdma/verbs/pd.h>
 
 enum ib_access_flags {
@@ -50,6 +51,8 @@ struct ib_mr {
 	int access;		/* of a user or DMA MR */
 	bool need_inval;	/* the consumer's */
 	struct ib_umem *umem;	/* of a user MR */
+	struct ib_sig_attrs *sig_attrs;	/* of an integrity MR, and so always NULL */
+	struct list_head pool_entry;	/* under the QP's mr_pool_lock */
 	struct ib_resource res;
 };
 

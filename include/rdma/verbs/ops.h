@@ -32,6 +32,14 @@ struct ib_wc;
 struct rdma_ah_attr;
 struct scatterlist;
 
+enum rdma_netdev_t {
+	RDMA_NETDEV_IPOIB = 1,
+};
+
+struct rdma_netdev_alloc_params {
+	size_t sizeof_priv;
+};
+
 /**
  * DOC: Provider verbs
  *
@@ -196,6 +204,10 @@ struct ib_device_ops {
 
 	/* The user's library has added requests to the QP's send ring. */
 	int (*ring_doorbell)(struct ib_qp *qp);
+
+	/* IPoIB reads this. Leave it NULL: rdma_alloc_netdev() has no use for it. */
+	int (*rdma_netdev_get_params)(struct ib_device *device, u32 port, enum rdma_netdev_t type,
+				      struct rdma_netdev_alloc_params *params);
 };
 
 #endif

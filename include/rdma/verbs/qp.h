@@ -162,6 +162,11 @@ struct ib_qp_attr {
  * @alt_sgid: the source GID of its alternate path
  * @groups: the multicast groups that it is attached to
  * @last_wqe: done once a failed QP will take nothing more from @srq
+ * @max_write_sge: how many SGEs a WRITE may have
+ * @max_read_sge: the same for a READ
+ * @mr_pool_lock: guards the two pools
+ * @rdma_mrs: a pool for rdma/mr_pool.h, and for rdma/rw.h with cap.max_rdma_ctxs
+ * @sig_mrs: one for integrity MRs, and so always empty
  * @res: its owner
  */
 struct ib_qp {
@@ -183,6 +188,11 @@ struct ib_qp {
 	const struct ib_gid_attr *alt_sgid;
 	struct list_head groups;
 	struct completion last_wqe;
+	u32 max_write_sge;
+	u32 max_read_sge;
+	spinlock_t mr_pool_lock;	/* see above */
+	struct list_head rdma_mrs;
+	struct list_head sig_mrs;
 	struct ib_resource res;
 };
 

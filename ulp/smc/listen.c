@@ -197,6 +197,11 @@ static struct smc_sock *take_ready(struct smc_sock *listener)
 	return child;
 }
 
+static bool has_news(struct smc_sock *listener)
+{
+	return READ_ONCE(listener->backlog.nr_ready) || smc_phase(listener) != SMC_PHASE_LISTEN;
+}
+
 static struct smc_sock *await_child(struct smc_sock *listener, long timeo)
 {
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
@@ -212,8 +217,7 @@ static struct smc_sock *await_child(struct smc_sock *listener, long timeo)
 		if (signal_pending(current))
 			return ERR_PTR(sock_intr_errno(timeo));
 		add_wait_queue(sk_sleep(sk), &wait);
-		sk_wait_event(sk, &timeo, READ_ONCE(listener->backlog.nr_ready) ||
-					  smc_phase(listener) != SMC_PHASE_LISTEN, &wait);
+		sk_wait_event(sk, &timeo, has_news(listener), &wait);
 		remove_wait_queue(sk_sleep(sk), &wait);
 	}
 	return ERR_PTR(-EINVAL);

@@ -18,7 +18,7 @@ static int await(struct smc_sock *smc, __poll_t events, u32 low_water, long *tim
 		return sock_intr_errno(*timeo);
 
 	add_wait_queue(sk_sleep(sk), &wait);
-	sk_wait_event(sk, timeo, smc_conn_poll(smc->conn, low_water) & events, &wait);
+	sk_wait_event(sk, timeo, !!(smc_conn_poll(smc->conn, low_water) & events), &wait);
 	remove_wait_queue(sk_sleep(sk), &wait);
 	return 0;
 }

@@ -15,5 +15,5 @@ endif
 obj-$(CONFIG_SMC) += $(if $(wildcard $(src)/ulp/smc/Kbuild),ulp/smc/)
 endif
 
-obj-$(CONFIG_INFINIBAND) += core/
+obj-$(CONFIG_INFINIBAND) += core/ sw/
 obj-$(CONFIG_VERBENA_KUNIT_TEST) += tests/kunit/

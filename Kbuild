@@ -12,7 +12,7 @@ ifeq ($(VERBENA_EXTERNAL),verbena)
 LINUXINCLUDE := -I$(src)/include -I$(src)/stock-guard $(LINUXINCLUDE) \
 		-include $(src)/external-config.h
 endif
-obj-$(CONFIG_SMC) += $(if $(wildcard $(src)/ulp/smc/Kbuild),ulp/smc/)
+obj-$(CONFIG_SMC) += ulp/smc/
 endif
 
 obj-$(CONFIG_INFINIBAND) += core/ sw/

@@ -140,7 +140,7 @@ class Installed(Case):
                "CONFIG_DEBUG_INFO_BTF_MODULES=")
 
         names = sorted(path.stem for path in built.glob("*.ko"))
-        self.assertIn("ib_core", names)
+        self.assertLessEqual({"ib_core", "ib_uverbs", "rdma_rxe", "smc", "smc_diag"}, set(names))
         for name in names:
             with self.subTest(name):
                 ours = output("modinfo", "-b", self.tmp, "-k", release, "-n", name)

@@ -117,6 +117,8 @@ static struct mad_port *mad_port_alloc(struct ib_device *device, u32 num)
 	port->node.is_switch = rdma_cap_ib_switch(device);
 	port->node.first_port = port->node.is_switch ? 1 : num;
 	port->node.last_port = port->node.is_switch ? device->phys_port_cnt : num;
+	for (int qpn = 0; qpn < ARRAY_SIZE(port->qps); qpn++)
+		port->qps[qpn].port = port;
 	INIT_WORK(&port->work, mad_port_work);
 	timer_setup(&port->alarm, mad_alarm_rings, 0);
 	init_waitqueue_head(&port->drained);

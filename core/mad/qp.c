@@ -346,7 +346,6 @@ int mad_qp_open(struct mad_port *port, enum ib_qp_type type)
 
 	lockdep_assert_held(&port->mutex);
 
-	qp->port = port;
 	INIT_LIST_HEAD(&qp->backlog);
 	mad_timer_init(&qp->watchdog, mad_qp_watchdog);
 
@@ -369,10 +368,10 @@ int mad_qp_open(struct mad_port *port, enum ib_qp_type type)
 /* Waits for nothing: the sends that are left end up among the port's finished ones. */
 void mad_qp_close(struct mad_qp *qp)
 {
-	if (!qp->port)
-		return;
 	lockdep_assert_held(&qp->port->mutex);
 
+	if (!qp->send_ring.slots)
+		return;
 	if (qp->qp)
 		ib_destroy_qp(qp->qp);
 	if (qp->cq)

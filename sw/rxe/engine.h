@@ -11,7 +11,7 @@
 #define RXE_MIN_WINDOW	8
 #define RXE_READ_CHUNK	64	/* packets that one read request asks for */
 
-/* engine.c. The first four are called without the lock. */
+/* engine.c. The first four functions are called without the lock. */
 void rxe_engine_init(struct rxe_qp *qp);
 void rxe_engine_stop(struct rxe_qp *qp);
 void rxe_qp_kick(struct rxe_qp *qp);

@@ -12,6 +12,7 @@
 #include "input.h"
 #include "mcast.h"
 #include "net.h"
+#include "qp.h"
 
 static unsigned int net_id;
 
@@ -45,6 +46,9 @@ static int open_socket(struct rxe_net *rnet, int family, struct socket **result)
 
 static void leave_namespace(struct rxe_net *rnet)
 {
+	struct rxe_address *address;
+	unsigned int bucket;
+
 	ASSERT_RTNL();
 	if (!rnet->net)
 		return;
@@ -54,6 +58,8 @@ static void leave_namespace(struct rxe_net *rnet)
 		udp_tunnel_sock_release(rnet->ipv6);
 	*net_slot(rnet->net) = NULL;
 	WRITE_ONCE(rnet->net, NULL);
+	hash_for_each(rnet->addresses, bucket, address, node)
+		rxe_forget_routes(address);
 }
 
 struct rxe_net *rxe_net_get(struct net *net)
@@ -188,6 +194,7 @@ void rxe_del_gid(const struct ib_gid_attr *attr)
 	struct rxe_address *address = xa_erase(&to_rxe(attr->device)->addresses, attr->index);
 
 	ASSERT_RTNL();
+	rxe_forget_routes(address);
 	rxe_mcast_address_removed(address);
 	hash_del_rcu(&address->node);
 	rxe_net_put(address->net);

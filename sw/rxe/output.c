@@ -87,9 +87,15 @@ void rxe_output_destroy(struct rxe_qp *qp)
 	rxe_output_loop(rxe_of(qp), &out->looped);
 	local_bh_enable();
 
-	dst_release(out->route);
 	RCU_INIT_POINTER(out->backlog->qp, NULL);
 	backlog_put(out->backlog);
+}
+
+void rxe_output_drop_route(struct rxe_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+	dst_release(qp->output.route);
+	qp->output.route = NULL;
 }
 
 /* Packets that are still queued call back into the module. */

@@ -36,6 +36,7 @@ struct rxe_payload {
 
 int rxe_output_init(struct rxe_qp *qp);
 void rxe_output_destroy(struct rxe_qp *qp);
+void rxe_output_drop_route(struct rxe_qp *qp);
 void rxe_output_exit(void);
 
 bool rxe_output_has_room(struct rxe_qp *qp);

@@ -24,6 +24,35 @@ struct rxe_qp *rxe_qp_find(struct rxe_device *rxe, u32 qpn)
 	return qp && rxe_of(qp) == rxe ? qp : NULL;
 }
 
+static void forget_route(struct rxe_qp *qp, const struct rxe_address *source)
+{
+	if (!qp || rxe_of(qp) != source->rxe)
+		return;
+	guard(rxe_qp)(qp);
+	if (qp->output.route_path.gid_index == source->index)
+		rxe_output_drop_route(qp);
+}
+
+/*
+ * A route must not outlive its namespace, which the kernel's QPs do not hold.
+ * Nothing can be sent from @source any more.
+ */
+void rxe_forget_routes(const struct rxe_address *source)
+{
+	unsigned long qpn = 0;
+	struct rxe_qp *qp;
+
+	scoped_guard(rcu)
+		forget_route(rcu_dereference(source->rxe->gsi), source);
+	do {
+		rcu_read_lock();
+		qp = xa_find_after(&qps, &qpn, ULONG_MAX, XA_PRESENT);
+		forget_route(qp, source);
+		rcu_read_unlock();
+		cond_resched();
+	} while (qp);
+}
+
 static int publish(struct rxe_qp *qp)
 {
 	struct ib_qp *ibqp = &qp->ibqp;
@@ -126,30 +155,28 @@ int rxe_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_ud
 	return err;
 }
 
-/* Returns the ring of replies, for the caller to free. */
-static struct rxe_reply *reset(struct rxe_qp *qp)
+static void reset(struct rxe_qp *qp)
 {
-	struct rxe_reply *replies = qp->resp.replies;
-
-	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	rxe_qp_enter(qp, IB_QPS_RESET);
+	rxe_output_drop_route(qp);
+	kfree(qp->resp.replies);
 	rxe_sq_discard(qp);
 	if (!qp->ibqp.srq)
 		rxe_rq_discard(&qp->rq);
 	qp->attr = (struct rxe_qp_attr) {};
 	qp->req = (struct rxe_requester) {};
 	qp->resp = (struct rxe_responder) {};
-	return replies;
 }
 
 void rxe_destroy_qp(struct ib_qp *ibqp)
 {
 	struct rxe_qp *qp = to_rxe_qp(ibqp);
 
-	unpublish(qp);
 	scoped_guard(rxe_qp, qp) {
 		rxe_send_last_replies(qp);
-		kfree(reset(qp));
+		reset(qp);
 	}
+	unpublish(qp);
 	rxe_engine_stop(qp);
 	free_queues(qp);
 
@@ -210,7 +237,7 @@ static void change_state(struct rxe_qp *qp, const struct ib_qp_attr *attr, int m
 	if (state == IB_QPS_RESET || state == IB_QPS_ERR)
 		rxe_send_last_replies(qp);
 	if (state == IB_QPS_RESET)
-		kfree(reset(qp));
+		reset(qp);
 	if (state == IB_QPS_SQD)
 		qp->attr.report_drained = mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
 					  attr->en_sqd_async_notify;

@@ -5,6 +5,7 @@
 #include <linux/cleanup.h>
 #include <linux/hrtimer.h>
 
+#include "net.h"
 #include "output.h"
 #include "rq.h"
 #include "sq.h"
@@ -15,6 +16,7 @@
  * @psn: the one to send next; it goes back after a loss
  * @unsent: the first that has never been sent
  * @unassigned: the first that no request has
+ * @interrupted: where @psn stood when a probe took it back
  * @window: how far @psn may be ahead of @unacked
  * @since_ack_request: packets since one asked for an acknowledgment
  * @questions: requests in flight that take one of the responder's replies
@@ -30,13 +32,14 @@
  * @probe_at: when that is
  * @timeout_at: when to count a timeout
  *
- * The four PSNs stand in that order.
+ * The first four PSNs stand in that order.
  */
 struct rxe_requester {
 	u32 unacked;
 	u32 psn;
 	u32 unsent;
 	u32 unassigned;
+	u32 interrupted;
 	u32 window;
 	u32 since_ack_request;
 	u32 questions;
@@ -218,6 +221,7 @@ static inline bool rxe_is_signaled(const struct rxe_qp *qp, const struct rxe_wqe
 }
 
 struct rxe_qp *rxe_qp_find(struct rxe_device *rxe, u32 qpn);
+void rxe_forget_routes(const struct rxe_address *source);
 int rxe_refuse_early_send(struct rxe_qp *qp);
 
 int rxe_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_udata *udata);

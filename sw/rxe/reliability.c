@@ -62,7 +62,7 @@ void rxe_start_waiting(struct rxe_qp *qp)
 	timer_reduce(&qp->timer, req->probe_at);
 }
 
-/* Makes @psn, which is in flight or just beyond, the next to be sent. */
+/* Makes @psn the next to be sent. */
 static void seek(struct rxe_qp *qp, u32 psn)
 {
 	struct rxe_sq *sq = &qp->sq;
@@ -141,6 +141,8 @@ void rxe_check_timeouts(struct rxe_qp *qp)
 	if (time_after_eq(now, req->probe_at)) {
 		req->probe_delay = umin(2 * req->probe_delay, RXE_MIN_TIMEOUT);
 		req->probe_at = now + req->probe_delay;
+		if (!req->probing)
+			req->interrupted = req->psn;
 		req->probing = true;
 		go_back(qp);
 	}
@@ -155,7 +157,7 @@ static void note_progress(struct rxe_qp *qp, u32 count)
 
 	if (req->probing && count > 1 && !req->rnr_retries) {
 		/* More than the probe has arrived: the rest was late, not lost. */
-		seek(qp, req->unsent);
+		seek(qp, req->interrupted);
 	} else if (req->probing) {
 		shrink_window(req);
 	} else {

@@ -143,6 +143,15 @@ void rxe_cq_forget(struct ib_cq *ibcq, const struct ib_qp *qp)
 	}
 }
 
+/* The library hands entries on as they are, and libibverbs numbers this flag differently. */
+static u32 user_flags(int flags)
+{
+	enum { IBV_WC_WITH_INV = BIT(3) };
+
+	return (flags & (IB_WC_GRH | IB_WC_WITH_IMM)) |
+	       (flags & IB_WC_WITH_INVALIDATE ? IBV_WC_WITH_INV : 0);
+}
+
 static void store(struct rxe_cq *cq, const struct ib_wc *wc)
 {
 	void *slot = rxe_ring_slot(&cq->ring, cq->ring.index);
@@ -157,8 +166,7 @@ static void store(struct rxe_cq *cq, const struct ib_wc *wc)
 			.ex.imm_data = wc->ex.imm_data,
 			.qp_num = wc->qp->qp_num,
 			.src_qp = wc->src_qp,
-			.wc_flags = wc->wc_flags &
-				    (IB_WC_GRH | IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE),
+			.wc_flags = user_flags(wc->wc_flags),
 			.port_num = wc->port_num,
 		};
 	else

@@ -1,0 +1,416 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The test plays the peer of one RC QP, packet by packet, on the dummy interface. */
+
+#include <linux/udp.h>
+#include <linux/unaligned.h>
+
+#include "bench.h"
+#include "sw/rxe/engine.h"
+#include "tests/kunit/mock/net.h"
+
+#define PEER_ADDRESS	"192.0.2.2"
+#define PEER_QPN	77
+#define UDP_IP_LEN	(sizeof(struct iphdr) + sizeof(struct udphdr))
+
+struct peer {
+	struct kunit *test;
+	struct end *end;
+	struct packet_type tap;
+	struct sk_buff_head heard;
+};
+
+static u32 psn(int n)
+{
+	return rxe_psn_add(BENCH_PSN, n);
+}
+
+static int hear(struct sk_buff *skb, struct net_device *ndev, struct packet_type *tap,
+		struct net_device *origin)
+{
+	struct peer *peer = container_of(tap, struct peer, tap);
+
+	if (skb->pkt_type == PACKET_OUTGOING && skb->protocol == htons(ETH_P_IP) &&
+	    ip_hdr(skb)->protocol == IPPROTO_UDP) {
+		struct sk_buff *copy = skb_copy(skb, GFP_ATOMIC);
+
+		if (copy)
+			skb_queue_tail(&peer->heard, copy);
+	}
+	consume_skb(skb);
+	return 0;
+}
+
+static void stop_listening(void *context)
+{
+	struct peer *peer = context;
+
+	dev_remove_pack(&peer->tap);
+	skb_queue_purge(&peer->heard);
+}
+
+static struct peer *meet(struct kunit *test, u8 timeout, u8 retry_cnt)
+{
+	struct peer *peer = kunit_kzalloc(test, sizeof(*peer), GFP_KERNEL);
+	struct bench *bench = test->priv;
+
+	KUNIT_ASSERT_NOT_NULL(test, peer);
+	peer->test = test;
+	peer->end = &bench->a;
+	skb_queue_head_init(&peer->heard);
+	peer->tap.type = htons(ETH_P_ALL);
+	peer->tap.dev = bench->ndev;
+	peer->tap.func = hear;
+	dev_add_pack(&peer->tap);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop_listening, peer), 0);
+
+	bench_make(test, peer->end, IB_QPT_RC, NULL);
+	peer->end->attr.ah_attr = bench_path(test, BENCH_ADDRESS, PEER_ADDRESS);
+	peer->end->attr.dest_qp_num = PEER_QPN;
+	peer->end->attr.timeout = timeout;
+	peer->end->attr.retry_cnt = retry_cnt;
+	bench_start(peer->end, IB_QPS_RTS);
+	return peer;
+}
+
+/* Unless a test is about probes, one must not come just because the test is slow. */
+static struct peer *meet_without_probes(struct kunit *test)
+{
+	struct peer *peer = meet(test, 20, 7);
+
+	timer_shutdown_sync(&to_rxe_qp(peer->end->qp)->timer);
+	return peer;
+}
+
+/* Each byte of the payload is the low byte of the PSN. */
+static struct sk_buff *build(struct peer *peer, const char *source, struct rxe_header h)
+{
+	unsigned int len = UDP_IP_LEN + rxe_wire_len(&h);
+	struct sk_buff *skb = netdev_alloc_skb(peer->tap.dev, len);
+	struct udphdr *udp;
+	struct iphdr *ip;
+	u8 *bth;
+	u32 crc;
+
+	KUNIT_ASSERT_NOT_NULL(peer->test, skb);
+	ip = skb_put_zero(skb, len);
+	udp = (struct udphdr *)(ip + 1);
+	bth = (u8 *)(udp + 1);
+	*ip = (struct iphdr) {
+		.version = 4, .ihl = 5, .ttl = 64, .protocol = IPPROTO_UDP, .tot_len = htons(len),
+	};
+	ip->saddr = test_net_parse(peer->test, source).s6_addr32[3];
+	ip->daddr = test_net_parse(peer->test, BENCH_ADDRESS).s6_addr32[3];
+	ip_send_check(ip);
+	udp->dest = htons(ROCE_V2_UDP_DPORT);
+	udp->len = htons(len - sizeof(*ip));
+
+	h.pkey = h.pkey ?: IB_DEFAULT_PKEY_FULL;
+	h.dest_qpn = h.dest_qpn ?: peer->end->qp->qp_num;
+	memset(rxe_build_header(bth, &h), h.psn, h.payload_len);
+	crc = rxe_icrc_add(rxe_icrc_start(skb->data, (u8 *)udp), bth + RXE_BTH_LEN,
+			   rxe_wire_len(&h) - RXE_BTH_LEN - RXE_ICRC_LEN);
+	put_unaligned(rxe_icrc_finish(crc), (__le32 *)(skb->data + len - RXE_ICRC_LEN));
+	skb->protocol = htons(ETH_P_IP);
+	return skb;
+}
+
+static void deliver(struct sk_buff *skb)
+{
+	local_bh_disable();
+	skb_reset_mac_header(skb);
+	netif_receive_skb(skb);
+	local_bh_enable();
+}
+
+#define SAY(peer, code, n, ...) deliver(build(peer, PEER_ADDRESS, (struct rxe_header) { \
+	.opcode = RXE_RC | (code), .psn = psn(n), __VA_ARGS__ }))
+
+static struct rxe_header listen_for(struct peer *peer, u8 code, int n)
+{
+	struct kunit *test = peer->test;
+	struct sk_buff *skb;
+	struct rxe_header h;
+	int err;
+
+	AWAIT(test, (skb = skb_dequeue(&peer->heard)));
+	skb_pull(skb, skb_network_offset(skb) + UDP_IP_LEN);
+	err = rxe_parse_header(skb->data, skb->len, &h);
+	kfree_skb(skb);
+	KUNIT_ASSERT_EQ(test, err, 0);
+	KUNIT_ASSERT_EQ_MSG(test, h.opcode, code, "at packet %d", n);
+	KUNIT_ASSERT_EQ(test, h.psn, psn(n));
+	KUNIT_ASSERT_EQ(test, h.dest_qpn, PEER_QPN);
+	return h;
+}
+
+static bool silent(struct peer *peer)
+{
+	return bench_idle(peer->end) && skb_queue_empty(&peer->heard);
+}
+
+static void unsound_packets_are_counted_and_dropped(struct kunit *test)
+{
+	struct rxe_header send = { .opcode = RXE_SEND_ONLY, .psn = psn(0), .payload_len = 8 };
+	struct peer *peer = meet_without_probes(test);
+	struct sk_buff *skb = build(peer, PEER_ADDRESS, send);
+
+	bench_receive(peer->end, 100);
+	skb->data[skb->len - RXE_ICRC_LEN - 1] ^= 1;
+	deliver(skb);
+	deliver(build(peer, "192.0.2.3", send));
+	SAY(peer, RXE_UC | RXE_SEND_ONLY, 0);
+	SAY(peer, RXE_SEND_ONLY, 0, .pkey = 0x8001);
+	SAY(peer, RXE_SEND_ONLY, 0, .dest_qpn = 2);
+	SAY(peer, RXE_READ_REQUEST, 0, .payload_len = 4);
+	SAY(peer, RXE_ACKNOWLEDGE, 0, .syndrome = RXE_NAK_ACCESS);
+
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_ICRC), 1);
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_WRONG_PEER), 2);
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_PKEY), 1);
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_NO_QP), 1);
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_MALFORMED), 1);
+	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_DROP_STALE_RESPONSE), 1);
+
+	SAY(peer, RXE_SEND_ONLY, 0, .pkey = IB_DEFAULT_PKEY_PARTIAL);
+	EXPECT_WC(peer->end, IB_WC_SUCCESS);
+}
+
+static void a_packet_in_fragments(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	struct rxe_header send = { .opcode = RXE_SEND_ONLY, .psn = psn(0), .payload_len = 201 };
+	struct sk_buff *skb = build(peer, PEER_ADDRESS, send);
+	struct page *page = alloc_page(GFP_KERNEL);
+	unsigned int rest = skb->len - UDP_IP_LEN;
+
+	KUNIT_ASSERT_NOT_NULL(test, page);
+	memcpy(page_address(page), skb->data + UDP_IP_LEN, rest);
+	skb_trim(skb, UDP_IP_LEN);
+	get_page(page);
+	skb_add_rx_frag(skb, 0, page, 0, rest - 2, PAGE_SIZE);
+	skb_add_rx_frag(skb, 1, page, rest - 2, 2, 2);
+
+	bench_receive(peer->end, 300);
+	deliver(skb);
+	KUNIT_EXPECT_EQ(test, bench_poll(peer->end).byte_len, 201);
+	KUNIT_EXPECT_NULL(test, memchr_inv(peer->end->memory, (u8)psn(0), 201));
+}
+
+static void one_ack_covers_a_batch(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	local_bh_disable();
+	for (int n = 0; n < 5; n++)
+		SAY(peer, RXE_WRITE_ONLY, n, .ack_request = true);
+	local_bh_enable();
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ACKNOWLEDGE, 4).msn, 5);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void a_gap_gets_one_nak_and_a_duplicate_an_ack(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	bench_receive(peer->end, 8);
+	bench_receive(peer->end, 8);
+	SAY(peer, RXE_SEND_ONLY, 3);
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ACKNOWLEDGE, 0).syndrome, RXE_NAK_SEQUENCE);
+	SAY(peer, RXE_SEND_ONLY, 4);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+
+	SAY(peer, RXE_SEND_ONLY, 0);
+	EXPECT_WC(peer->end, IB_WC_SUCCESS);
+	SAY(peer, RXE_SEND_ONLY, 0);
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ACKNOWLEDGE, 0).syndrome, RXE_ACK_NO_CREDITS);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void a_duplicate_atomic_happens_once(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	u32 rkey = bench_register(peer->end, 8, BENCH_ACCESS)->rkey;
+	u64 *word = (u64 *)peer->end->memory, before = *word;
+
+	for (int i = 0; i < 2; i++) {
+		SAY(peer, RXE_FETCH_ADD, 0, .rkey = rkey, .swap_add = 5);
+		KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ATOMIC_ACKNOWLEDGE, 0).original, before);
+	}
+	KUNIT_EXPECT_EQ(test, *word, before + 5);
+}
+
+static void the_end_of_a_read_is_sent_again(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	u32 rkey = bench_register(peer->end, 1000, BENCH_ACCESS)->rkey;
+
+	SAY(peer, RXE_READ_REQUEST, 0, .rkey = rkey, .length = 600);
+	listen_for(peer, RXE_READ_FIRST, 0);
+	listen_for(peer, RXE_READ_MIDDLE, 1);
+	listen_for(peer, RXE_READ_LAST, 2);
+
+	SAY(peer, RXE_READ_REQUEST, 1, .rkey = rkey, .va = 256, .length = 344);
+	listen_for(peer, RXE_READ_FIRST, 1);
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_READ_LAST, 2).payload_len, 88);
+
+	/* A repeat gets neither more PSNs nor more access than the original. */
+	SAY(peer, RXE_READ_REQUEST, 1, .rkey = rkey, .length = 600);
+	SAY(peer, RXE_READ_REQUEST, 1, .rkey = rkey, .va = 999, .length = 2);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void a_flush_needs_permission(struct kunit *test)
+{
+	struct ib_qp_attr attr = { .qp_access_flags = IB_ACCESS_FLUSH_GLOBAL };
+	struct peer *peer = meet_without_probes(test);
+	u32 allowed = bench_register(peer->end, 100, IB_ACCESS_FLUSH_GLOBAL)->rkey;
+	u32 other = bench_register(peer->end, 100, BENCH_ACCESS)->rkey;
+
+	KUNIT_ASSERT_EQ(test, ib_modify_qp(peer->end->qp, &attr, IB_QP_ACCESS_FLAGS), 0);
+	SAY(peer, RXE_FLUSH, 0, .flush_type = RXE_FLUSH_GLOBAL, .rkey = allowed, .length = 100);
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_READ_ONLY, 0).payload_len, 0);
+	SAY(peer, RXE_FLUSH, 1, .flush_type = RXE_FLUSH_GLOBAL, .rkey = other, .length = 100);
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ACKNOWLEDGE, 1).syndrome, RXE_NAK_ACCESS);
+}
+
+static const struct invalid_request {
+	const char *name;
+	struct rxe_header h;
+} invalid_requests[] = {
+	{ "no first packet", { .opcode = RXE_SEND_LAST, .payload_len = 1 } },
+	{ "short first packet", { .opcode = RXE_SEND_FIRST, .payload_len = BENCH_MTU - 4 } },
+	{ "above the MTU", { .opcode = RXE_SEND_ONLY, .payload_len = BENCH_MTU + 1 } },
+	{ "write with too much", { .opcode = RXE_WRITE_ONLY, .payload_len = 9, .length = 8 } },
+	{ "write that cannot go on",
+	  { .opcode = RXE_WRITE_FIRST, .payload_len = BENCH_MTU, .length = BENCH_MTU } },
+	{ "read above 2 GiB", { .opcode = RXE_READ_REQUEST, .length = U32_MAX } },
+	{ "short atomic write", { .opcode = RXE_ATOMIC_WRITE, .payload_len = 4, .length = 8 } },
+};
+
+KUNIT_ARRAY_PARAM_DESC(invalid_request, invalid_requests, name);
+
+static void invalid_requests_fail_the_qp(struct kunit *test)
+{
+	struct rxe_header h = ((const struct invalid_request *)test->param_value)->h;
+	struct peer *peer = meet_without_probes(test);
+
+	h.psn = psn(0);
+	h.rkey = bench_register(peer->end, 1000, BENCH_ACCESS)->rkey;
+	bench_receive(peer->end, 1000);
+	deliver(build(peer, PEER_ADDRESS, h));
+	KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_ACKNOWLEDGE, 0).syndrome, RXE_NAK_INVALID);
+	EXPECT_WC(peer->end, IB_WC_WR_FLUSH_ERR);
+	AWAIT(test, test_bit(IB_EVENT_QP_REQ_ERR, &peer->end->events));
+}
+
+static void the_window_holds_and_a_nak_halves_it(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	int n;
+
+	bench_send(peer->end, BENCH_MEMORY, 0);
+	listen_for(peer, RXE_SEND_FIRST, 0);
+	for (n = 1; n < RXE_MAX_WINDOW - 1; n++)
+		listen_for(peer, RXE_SEND_MIDDLE, n);
+	KUNIT_EXPECT_TRUE(test, listen_for(peer, RXE_SEND_MIDDLE, n).ack_request);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+
+	for (int i = 0; i < 2; i++)
+		SAY(peer, RXE_ACKNOWLEDGE, 10, .syndrome = RXE_NAK_SEQUENCE);
+	for (n = 10; n < 10 + RXE_MAX_WINDOW / 2; n++)
+		listen_for(peer, RXE_SEND_MIDDLE, n);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void a_lost_response_is_asked_for_again(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	struct rxe_header again;
+
+	bench_rdma(peer->end, IB_WR_RDMA_READ, 600, 1, 5000);
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_READ_REQUEST, 0);
+	listen_for(peer, RXE_SEND_ONLY, 3);
+
+	SAY(peer, RXE_READ_FIRST, 0, .payload_len = 256);
+	SAY(peer, RXE_READ_LAST, 2, .payload_len = 88);
+	SAY(peer, RXE_ACKNOWLEDGE, 3);
+	again = listen_for(peer, RXE_READ_REQUEST, 1);
+	KUNIT_EXPECT_EQ(test, again.va, 5256);
+	KUNIT_EXPECT_EQ(test, again.length, 344);
+	listen_for(peer, RXE_SEND_ONLY, 3);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+
+	SAY(peer, RXE_READ_FIRST, 1, .payload_len = 256);
+	SAY(peer, RXE_READ_LAST, 2, .payload_len = 88);
+	EXPECT_WC(peer->end, IB_WC_SUCCESS);
+	for (int n = 0; n < 3; n++)
+		KUNIT_EXPECT_EQ(test, peer->end->memory[n * BENCH_MTU], (u8)psn(n));
+}
+
+static void a_response_cannot_write_to_a_send(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	memset(peer->end->memory, 0, 8);
+	bench_send(peer->end, 8, 0);
+	SAY(peer, RXE_READ_ONLY, 0, .payload_len = 8);
+	EXPECT_WC(peer->end, IB_WC_BAD_RESP_ERR);
+	KUNIT_EXPECT_NULL(test, memchr_inv(peer->end->memory, 0, 8));
+}
+
+static void silence_brings_probes_and_then_failure(struct kunit *test)
+{
+	struct peer *peer = meet(test, 1, 1);
+	unsigned long start = jiffies;
+
+	bench_send(peer->end, 300, 0);
+	listen_for(peer, RXE_SEND_FIRST, 0);
+	listen_for(peer, RXE_SEND_LAST, 1);
+	for (int i = 0; i < 2; i++)
+		KUNIT_EXPECT_TRUE(test, listen_for(peer, RXE_SEND_FIRST, 0).ack_request);
+	EXPECT_WC(peer->end, IB_WC_RETRY_EXC_ERR);
+	KUNIT_EXPECT_GE(test, jiffies - start, HZ);
+}
+
+static void a_route_goes_with_its_source_address(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	struct rxe_output *output = &to_rxe_qp(peer->end->qp)->output;
+
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 0);
+	KUNIT_EXPECT_NOT_NULL(test, output->route);
+	test_net_del_address(test, peer->tap.dev, BENCH_ADDRESS);
+	KUNIT_EXPECT_NULL(test, output->route);
+
+	test_net_add_address(test, peer->tap.dev, BENCH_ADDRESS);
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 1);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(unsound_packets_are_counted_and_dropped),
+	KUNIT_CASE(a_packet_in_fragments),
+	KUNIT_CASE(one_ack_covers_a_batch),
+	KUNIT_CASE(a_gap_gets_one_nak_and_a_duplicate_an_ack),
+	KUNIT_CASE(a_duplicate_atomic_happens_once),
+	KUNIT_CASE(the_end_of_a_read_is_sent_again),
+	KUNIT_CASE(a_flush_needs_permission),
+	KUNIT_CASE_PARAM(invalid_requests_fail_the_qp, invalid_request_gen_params),
+	KUNIT_CASE(the_window_holds_and_a_nak_halves_it),
+	KUNIT_CASE(a_lost_response_is_asked_for_again),
+	KUNIT_CASE(a_response_cannot_write_to_a_send),
+	KUNIT_CASE_SLOW(silence_brings_probes_and_then_failure),
+	KUNIT_CASE(a_route_goes_with_its_source_address),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "rxe_protocol",
+	.init = bench_init,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

@@ -56,6 +56,11 @@ static int create_qp(struct uverbs_call *call, const struct ib_uverbs_ex_create_
 	struct uverbs_object *srq __free(uverbs_used) = NULL;
 	struct ib_qp_init_attr init = {};
 
+	/* Ahead of the core's own check, since with XRC the handles mean something else. */
+	if (request->qp_type >= IB_QPT_MAX)
+		return uverbs_refuse(call, -EOPNOTSUPP, "qp_type %u is none of RC, UC and UD",
+				     request->qp_type);
+
 	pd = uverbs_use(call, UVERBS_PD, request->pd_handle);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);

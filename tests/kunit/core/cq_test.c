@@ -58,7 +58,7 @@ static enum ib_poll_context context_of(struct kunit *test)
 static void completions_are_handled_in_order(struct kunit *test)
 {
 	struct tally *tally = new_tally(test);
-	struct ib_cq *cq = keep(test, drop_cq, ib_alloc_cq_any(&mock_adapter(test)->ib, NULL, MANY,
+	struct ib_cq *cq = kept(test, drop_cq, ib_alloc_cq_any(&mock_adapter(test)->ib, NULL, MANY,
 							       context_of(test)));
 
 	/* All at once, so that one event has to do for several budgets. */
@@ -81,7 +81,7 @@ static void draining_hands_back_every_request(struct kunit *test)
 	struct tally *tally = new_tally(test);
 	struct ib_pd *pd = keep_pd(test, mock_adapter(test));
 	struct ib_qp_init_attr init = qp_request(test, pd, IB_QPT_RC, context_of(test));
-	struct ib_qp *qp = keep(test, drop_qp, ib_create_qp(pd, &init));
+	struct ib_qp *qp = kept(test, drop_qp, ib_create_qp(pd, &init));
 	struct ib_send_wr send = { .wr_cqe = &tally->cqe };
 	struct ib_recv_wr recv = { .wr_cqe = &tally->cqe };
 
@@ -108,8 +108,8 @@ static void draining_covers_a_shared_queue(struct kunit *test)
 	struct ib_srq_init_attr srq_init = { .attr.max_wr = 8 };
 	struct ib_qp *qp;
 
-	init.srq = keep(test, drop_srq, ib_create_srq(pd, &srq_init));
-	qp = keep(test, drop_qp, ib_create_qp(pd, &init));
+	init.srq = kept(test, drop_srq, ib_create_srq(pd, &srq_init));
+	qp = kept(test, drop_qp, ib_create_qp(pd, &init));
 	move_to_init(test, qp);
 
 	/* Unannounced, so that nothing but the drain can find them. */
@@ -122,7 +122,7 @@ static void draining_covers_a_shared_queue(struct kunit *test)
 static void a_cq_keeps_to_its_limits(struct kunit *test)
 {
 	struct ib_device *device = &mock_adapter(test)->ib;
-	struct ib_cq *cq = keep(test, drop_cq, ib_alloc_cq_any(device, NULL, 1, IB_POLL_DIRECT));
+	struct ib_cq *cq = kept(test, drop_cq, ib_alloc_cq_any(device, NULL, 1, IB_POLL_DIRECT));
 
 	EXPECT_REFUSED(test, ib_alloc_cq(device, NULL, 0, 0, IB_POLL_DIRECT), -EINVAL, "cqe 0");
 	EXPECT_REFUSED(test, ib_alloc_cq(device, NULL, 65537, 0, IB_POLL_DIRECT), -EINVAL,

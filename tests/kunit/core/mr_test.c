@@ -49,7 +49,7 @@ static void a_list_becomes_pages(struct kunit *test)
 {
 	const struct map_case *want = test->param_value;
 	struct ib_pd *pd = keep_pd(test, mock_adapter(test));
-	struct ib_mr *mr = keep(test, drop_mr, ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, want->max_pages));
+	struct ib_mr *mr = kept(test, drop_mr, ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, want->max_pages));
 	unsigned int offset = want->offset;
 	struct scatterlist list[3];
 	int count;
@@ -70,7 +70,7 @@ static void a_list_becomes_pages(struct kunit *test)
 static void bad_mappings_are_refused(struct kunit *test)
 {
 	struct ib_pd *pd = keep_pd(test, mock_adapter(test));
-	struct ib_mr *mr = keep(test, drop_mr, ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 1));
+	struct ib_mr *mr = kept(test, drop_mr, ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 1));
 	void *buffer = kunit_kzalloc(test, 64, GFP_KERNEL);
 	unsigned int offset = 65;
 	struct scatterlist sg;
@@ -112,11 +112,11 @@ static void reregistration_is_all_or_nothing(struct kunit *test)
 	struct ib_pd *first;
 	struct ib_mr *mr;
 
-	keep(test, drop_context, ib_alloc_ucontext(&mock->ib, NULL, &udata));
-	first = keep(test, drop_pd, ib_alloc_pd_user(&udata));
-	change.pd = keep(test, drop_pd, ib_alloc_pd_user(&udata));
+	kept(test, drop_context, ib_alloc_ucontext(&mock->ib, NULL, &udata));
+	first = kept(test, drop_pd, ib_alloc_pd_user(&udata));
+	change.pd = kept(test, drop_pd, ib_alloc_pd_user(&udata));
 	umem->length = PAGE_SIZE;
-	mr = keep(test, drop_mr, ib_reg_mr_user(first, umem, 0, IB_ACCESS_REMOTE_READ, &udata));
+	mr = kept(test, drop_mr, ib_reg_mr_user(first, umem, 0, IB_ACCESS_REMOTE_READ, &udata));
 
 	mock->failing_verb = "rereg_user_mr";
 	KUNIT_EXPECT_EQ(test, ib_rereg_mr_user(mr, &change), -EIO);

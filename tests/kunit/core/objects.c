@@ -31,7 +31,7 @@ void drop_context(void *object)
 	ib_dealloc_ucontext(object);
 }
 
-void *keep(struct kunit *test, kunit_action_t *drop, void *object)
+void *kept(struct kunit *test, kunit_action_t *drop, void *object)
 {
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, object);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, drop, object), 0);
@@ -40,13 +40,13 @@ void *keep(struct kunit *test, kunit_action_t *drop, void *object)
 
 struct ib_pd *keep_pd(struct kunit *test, struct mock_device *mock)
 {
-	return keep(test, drop_pd, ib_alloc_pd(&mock->ib, 0));
+	return kept(test, drop_pd, ib_alloc_pd(&mock->ib, 0));
 }
 
 struct ib_qp_init_attr qp_request(struct kunit *test, struct ib_pd *pd, enum ib_qp_type type,
 				  enum ib_poll_context context)
 {
-	struct ib_cq *cq = keep(test, drop_cq, ib_alloc_cq_any(pd->device, NULL, 1024, context));
+	struct ib_cq *cq = kept(test, drop_cq, ib_alloc_cq_any(pd->device, NULL, 1024, context));
 
 	return (struct ib_qp_init_attr) {
 		.send_cq = cq,
@@ -60,7 +60,7 @@ struct ib_qp *keep_qp(struct kunit *test, struct ib_pd *pd, enum ib_qp_type type
 {
 	struct ib_qp_init_attr init = qp_request(test, pd, type, IB_POLL_DIRECT);
 
-	return keep(test, drop_qp, ib_create_qp(pd, &init));
+	return kept(test, drop_qp, ib_create_qp(pd, &init));
 }
 
 void move_to_init(struct kunit *test, struct ib_qp *qp)

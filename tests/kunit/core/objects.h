@@ -9,7 +9,7 @@
 
 kunit_action_t drop_pd, drop_cq, drop_qp, drop_srq, drop_mr, drop_context;
 
-void *keep(struct kunit *test, kunit_action_t *drop, void *object);
+void *kept(struct kunit *test, kunit_action_t *drop, void *object);
 struct ib_pd *keep_pd(struct kunit *test, struct mock_device *mock);
 struct ib_qp *keep_qp(struct kunit *test, struct ib_pd *pd, enum ib_qp_type type);
 

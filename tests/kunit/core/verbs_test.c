@@ -17,7 +17,7 @@ static void a_pd_gets_a_key_to_all_memory(struct kunit *test)
 	mock_register(test, with_key);
 	KUNIT_EXPECT_NULL(test, keep_pd(test, with_key)->dma_mr);
 
-	pd = keep(test, drop_pd, ib_alloc_pd(&with_key->ib, IB_PD_UNSAFE_GLOBAL_RKEY));
+	pd = kept(test, drop_pd, ib_alloc_pd(&with_key->ib, IB_PD_UNSAFE_GLOBAL_RKEY));
 	KUNIT_EXPECT_EQ(test, pd->local_dma_lkey, 0x77);
 	KUNIT_EXPECT_EQ(test, pd->unsafe_global_rkey, pd->dma_mr->rkey);
 }
@@ -40,8 +40,8 @@ static void an_object_in_use_stays(struct kunit *test)
 	struct ib_qp_init_attr init = qp_request(test, pd, IB_QPT_RC, IB_POLL_DIRECT);
 	struct ib_srq_init_attr srq_init = { .attr.max_wr = 1 };
 
-	init.srq = keep(test, drop_srq, ib_create_srq(pd, &srq_init));
-	keep(test, drop_qp, ib_create_qp(pd, &init));
+	init.srq = kept(test, drop_srq, ib_create_srq(pd, &srq_init));
+	kept(test, drop_qp, ib_create_qp(pd, &init));
 
 	EXPECT_REFUSED(test, ib_dealloc_pd(pd), -EBUSY, "2 objects");
 	EXPECT_REFUSED(test, ib_destroy_cq(init.send_cq), -EBUSY, "2 work queues");
@@ -153,7 +153,7 @@ static void an_srq_keeps_to_its_limits(struct kunit *test)
 	init.attr.max_wr = 16;
 	EXPECT_REFUSED(test, ib_create_srq(pd, &init), -EINVAL, "max_sge 3");
 	init.attr.max_sge = 2;
-	srq = keep(test, drop_srq, ib_create_srq(pd, &init));
+	srq = kept(test, drop_srq, ib_create_srq(pd, &init));
 
 	EXPECT_REFUSED(test, ib_modify_srq(srq, &attr, IB_SRQ_LIMIT), -EINVAL,
 		       "srq_limit 17 is above the limit of 16");

@@ -95,7 +95,9 @@ class Netlink(CoreTest):
             self.assertEqual(rows["srq"][0]["lqpn"], [f"{qp['lqpn'] - 1}-{qp['lqpn'] + 1}"])
             self.assertEqual(rdma(guest, "resource")[0]["srq"], 1)
             self.assertNotIn("rkey", rdma(guest, "resource show mr", NOBODY)[0])
-            self.assertFalse(any(rdma(guest, "resource show qp", "unshare -pf ")))
+            if guest is self.a:
+                # Stock lists them in a container too, without their owners.
+                self.assertEqual(guest.run("unshare -pf rdma resource show qp").stdout, "")
             server.stop()
         self.assertEqual(*seen)
 

@@ -137,7 +137,11 @@ struct ib_cq *__ib_alloc_cq(struct ib_device *device, void *cq_context, int cqe,
 	if (!poller)
 		return ERR_PTR(-ENOMEM);
 	poller->context = poll_ctx;
-	INIT_WORK(&poller->work, poll_from_work);
+	/* Each INIT_WORK() makes a lockdep class, and softirqs need their own. */
+	if (poll_ctx == IB_POLL_SOFTIRQ)
+		INIT_WORK(&poller->work, poll_from_work);
+	else
+		INIT_WORK(&poller->work, poll_from_work);
 	mutex_init(&poller->takeover_lock);
 
 	template.poller = poller;

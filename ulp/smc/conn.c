@@ -311,7 +311,7 @@ void smc_conn_lose_link(struct smc_conn *conn)
 		return;
 	smc_link_forget(conn->link, conn);
 	conn->link = NULL;
-	if (conn->peer_end < SMC_END_CLOSED)
+	if (conn->peer_end < SMC_END_CLOSED || conn->count.tx_delivered != conn->count.tx_queued)
 		reset(conn, ECONNABORTED);
 	if (conn->sk)
 		conn->sk->sk_state_change(conn->sk);

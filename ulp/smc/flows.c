@@ -239,6 +239,7 @@ void smc_flows_receive(struct smc_link *link, const u8 *wire, size_t len)
 		take_rkey_reply(group, &llc);
 		break;
 	case SMC_LLC_IS_GOODBYE:
+		WRITE_ONCE(group->flows.peer_left, true);
 		smc_group_fail(group, SMC_FAULT_PEER_LEFT);
 		break;
 	}

@@ -10,6 +10,8 @@ struct smc_group;
 struct smc_link;
 
 struct smc_flows {
+	bool peer_left;			/* set once, when it deletes the group */
+
 	spinlock_t lock;		/* protects the rest, and the buffers' rkey states */
 	bool has_confirmation;
 	struct smc_llc confirmation;	/* the peer's CONFIRM LINK */

@@ -2,11 +2,14 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/delay.h>
+
 #include "conn.h"
 #include "group.h"
 
 #define TICK		(5 * HZ)
-#define GOODBYE_TIME	(HZ / 2)
+#define GOODBYE_TIME	(3 * HZ / 2)
+#define QUIET_TIME	(HZ / 4)
 #define FIRST_LINK_ID	1
 
 /* The server decides which group a connection joins, so it is the one to let go first. */
@@ -22,7 +25,7 @@ static const struct {
 	[SMC_FAULT_IDLE]	  = { "it was idle", SMC_LLC_PROGRAM },
 	[SMC_FAULT_FIRST_CONTACT] = { "its first handshake failed", 0 },
 	[SMC_FAULT_OUT_OF_SYNC]	  = { "the peer does not know it", 0 },
-	[SMC_FAULT_PEER_LEFT]	  = { "the peer deleted it", 0 },
+	[SMC_FAULT_PEER_LEFT]	  = { "the peer deleted it", SMC_LLC_PROGRAM },
 	[SMC_FAULT_VIOLATION]	  = { "the peer broke the protocol", SMC_LLC_VIOLATION },
 	[SMC_FAULT_SILENCE]	  = { "the peer does not reply", SMC_LLC_LOST_PATH },
 	[SMC_FAULT_TRANSPORT]	  = { "its queue pair failed", 0 },
@@ -69,12 +72,28 @@ void smc_group_confirm(struct smc_group *group)
 	smc_group_notify(group, NULL);
 }
 
+static bool peer_has_finished(struct smc_group *group)
+{
+	return READ_ONCE(group->flows.peer_left) &&
+	       time_is_before_jiffies(READ_ONCE(group->link.heard_at) + QUIET_TIME);
+}
+
+/*
+ * A Linux peer answers with an abort for each connection and a goodbye of its
+ * own. On software RoCE it would retry those for good, so our queue pair stays
+ * a little longer to acknowledge them.
+ */
 static void say_goodbye(struct smc_group *group, enum smc_fault fault)
 {
+	bool answering = fault == SMC_FAULT_PEER_LEFT;
+	unsigned long end = jiffies + (answering ? QUIET_TIME : GOODBYE_TIME);
+
 	if (!faults[fault].goodbye || !READ_ONCE(group->confirmed))
 		return;
 	smc_flows_delete_group(group, faults[fault].goodbye);
-	wait_event_timeout(group->events, smc_link_is_idle(&group->link), GOODBYE_TIME);
+	while (time_is_after_jiffies(end) &&
+	       !(answering ? smc_link_is_idle(&group->link) : peer_has_finished(group)))
+		msleep(20);
 }
 
 static void tear_down(struct smc_group *group)

@@ -156,8 +156,6 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	while ((conn = next_waiting(link)))
 		smc_conn_resume(conn);
-	if (unlikely(smc_group_has_failed(link->group)))
-		wake_up(&link->group->events);
 }
 
 static int post_send(struct smc_link *link, const struct smc_send *send)

@@ -10,9 +10,10 @@
  * peer share a link group (group.h), which owns a link (link.h: PD, CQ and QP)
  * and a pool of registered buffers (pool.h).
  *
- * Nothing waits for a peer while it holds a lock or occupies a worker. The
- * handshake and the LLC flows are state machines that an event or a timer
- * moves on; data moves in the sender's system call and in the CQ's softirq.
+ * Nothing waits for a peer while it holds a lock, and only a group's goodbye
+ * does so in a worker. The handshake and the LLC flows are state machines that
+ * an event or a timer moves on; data moves in the sender's system call and in
+ * the CQ's softirq.
  *
  * Lifetimes:
  *

@@ -62,7 +62,7 @@ static void delete_interface(void *ndev)
 }
 
 static struct net_device *add_interface(struct kunit *test, struct net *net, const char *name,
-					struct net_device *parent, u16 vlan_id)
+					const char *kind, struct net_device *parent, u16 vlan_id)
 {
 	struct ifinfomsg header = {};
 	struct sk_buff *request = start_request(test, RTM_NEWLINK, &header, sizeof(header));
@@ -74,7 +74,7 @@ static struct net_device *add_interface(struct kunit *test, struct net *net, con
 	if (parent)
 		nla_put_u32(request, IFLA_LINK, parent->ifindex);
 	info = nla_nest_start(request, IFLA_LINKINFO);
-	nla_put_string(request, IFLA_INFO_KIND, parent ? "vlan" : "dummy");
+	nla_put_string(request, IFLA_INFO_KIND, kind);
 	if (parent) {
 		struct nlattr *data = nla_nest_start(request, IFLA_INFO_DATA);
 
@@ -95,13 +95,26 @@ static struct net_device *add_interface(struct kunit *test, struct net *net, con
 
 struct net_device *test_net_dummy(struct kunit *test, struct net *net, const char *name)
 {
-	return add_interface(test, net, name, NULL, 0);
+	return add_interface(test, net, name, "dummy", NULL, 0);
 }
 
 struct net_device *test_net_vlan(struct kunit *test, struct net_device *parent, const char *name,
 				 u16 vlan_id)
 {
-	return add_interface(test, dev_net(parent), name, parent, vlan_id);
+	return add_interface(test, dev_net(parent), name, "vlan", parent, vlan_id);
+}
+
+void test_net_veth(struct kunit *test, struct net *nets[2], struct net_device *ends[2])
+{
+	int err;
+
+	ends[0] = add_interface(test, nets[0], "cable", "veth", NULL, 0);
+	rtnl_lock();
+	scoped_guard(rcu)
+		ends[1] = ends[0]->netdev_ops->ndo_get_peer_dev(ends[0]);
+	err = dev_change_net_namespace(ends[1], nets[1], NULL) ?: dev_open(ends[1], NULL);
+	rtnl_unlock();
+	KUNIT_ASSERT_EQ(test, err, 0);
 }
 
 void test_net_delete(struct kunit *test, struct net_device *ndev)

@@ -17,6 +17,10 @@ void test_net_release(struct kunit *test, struct net *net);
 struct net_device *test_net_dummy(struct kunit *test, struct net *net, const char *name);
 struct net_device *test_net_vlan(struct kunit *test, struct net_device *parent, const char *name,
 				 u16 vlan_id);
+
+/* A cable between two namespaces. Its ends are up, and go when the first is deleted. */
+void test_net_veth(struct kunit *test, struct net *nets[2], struct net_device *ends[2]);
+
 void test_net_delete(struct kunit *test, struct net_device *ndev);
 void test_net_move(struct kunit *test, struct net_device *ndev, struct net *net);
 

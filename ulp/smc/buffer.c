@@ -5,6 +5,9 @@
 
 #include "buffer.h"
 
+/* Closed connections and idle buffers belong to no process, so only a total can bound them. */
+atomic_long_t smc_buf_pages;
+
 static unsigned int nr_pages(const struct smc_buf *buf)
 {
 	return DIV_ROUND_UP(buf->size, PAGE_SIZE);
@@ -35,6 +38,10 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code)
 	buf->size = size;
 	INIT_LIST_HEAD(&buf->flow_node);
 
+	if (atomic_long_add_return(nr_pages(buf), &smc_buf_pages) > totalram_pages() / 4) {
+		smc_buf_free(buf);
+		return NULL;
+	}
 	for (unsigned int i = 0; i < nr_pages(buf); i++) {
 		/* Under pressure, staying on TCP beats the OOM killer. */
 		buf->pages[i].page = alloc_page(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
@@ -52,6 +59,7 @@ void smc_buf_free(struct smc_buf *buf)
 	smc_buf_unmap(buf);
 	for (unsigned int i = 0; i < nr_pages(buf) && buf->pages[i].page; i++)
 		__free_page(buf->pages[i].page);
+	atomic_long_sub(nr_pages(buf), &smc_buf_pages);
 	kvfree(buf);
 }
 

@@ -61,6 +61,8 @@ static inline int smc_buf_access(const struct smc_buf *buf)
 	return buf->kind == SMC_BUF_RECV ? IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE : 0;
 }
 
+extern atomic_long_t smc_buf_pages;
+
 u8 smc_buf_size_code(u32 wanted);
 struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code);
 void smc_buf_free(struct smc_buf *buf);

@@ -205,7 +205,14 @@ static void take_cursors(struct smc_conn *conn, const struct smc_cdc *cdc)
 	conn->owes_drained |= !!(cdc->flags & (SMC_CDC_URGENT_PENDING | SMC_CDC_URGENT_PRESENT));
 	if (arrived == count->rx_arrived)
 		return;
-	if (conn->wanted >= SMC_END_CLOSED) {
+	/*
+	 * Linux sends what an exiting program left queued after its close. That
+	 * is of use until our program has been told that the stream is over.
+	 */
+	if (conn->eof)
+		conn->distrusted = true;
+	if (conn->wanted >= SMC_END_CLOSED || conn->eof_reported) {
+		conn->eof = false;
 		reset(conn, ECONNABORTED);
 		return;
 	}
@@ -221,7 +228,11 @@ static void take_end(struct smc_conn *conn, enum smc_end end)
 		return;
 	conn->peer_end = end;
 	if (end == SMC_END_ABORTED) {
-		reset(conn, conn->eof ? EPIPE : ECONNRESET);
+		/* If the group has failed, this is only the echo of our goodbye. */
+		if (smc_group_has_failed(conn->group))
+			reset(conn, ECONNABORTED);
+		else
+			reset(conn, conn->eof ? EPIPE : ECONNRESET);
 		return;
 	}
 	if (conn->error)
@@ -339,6 +350,8 @@ void smc_conn_queued(struct smc_conn *conn, u32 len)
 struct smc_window smc_conn_rx_window(struct smc_conn *conn)
 {
 	guard(spinlock_bh)(&conn->lock);
+	if (conn->eof && conn->count.rx_read == conn->count.rx_arrived)
+		conn->eof_reported = true;
 	return (struct smc_window) {
 		.pos = conn->count.rx_read,
 		.len = conn->count.rx_arrived - conn->count.rx_read,

@@ -46,11 +46,12 @@ struct smc_conn {
 
 	bool heard:1;			/* the peer has sent a CDC message */
 	bool eof:1;			/* the peer's stream is whole */
+	bool eof_reported:1;		/* and a reader has reached its end */
 	bool read_shut:1;
 	bool owes_update:1;		/* the peer asked for our consumer cursor */
 	bool owes_drained:1;		/* it wants to know when we have read everything */
 	bool wants_space:1;		/* a writer waits */
-	bool distrusted:1;		/* the peer lied about its cursors */
+	bool distrusted:1;		/* it lied about its cursors, or wrote after its end */
 	bool orphan:1;
 };
 

@@ -203,7 +203,7 @@ static bool reply_is_overdue(struct smc_flows *flows)
 /* Called every few seconds. */
 void smc_flows_watch(struct smc_group *group)
 {
-	if (reply_is_overdue(&group->flows))
+	if (reply_is_overdue(&group->flows) || smc_link_is_stuck(&group->link, REPLY_TIME))
 		smc_group_fail(group, SMC_FAULT_SILENCE);
 	else if (time_is_before_jiffies(READ_ONCE(group->link.heard_at) + SILENCE_BEFORE_TEST))
 		smc_flows_test_link(group);

@@ -121,6 +121,7 @@ static struct smc_send_slot *retire_slot(struct smc_link *link, struct smc_send_
 		return NULL;
 	slot = &link->slots[link->completed++ % SMC_LINK_SEND_SLOTS];
 	*copy = *slot;
+	link->progress_at = jiffies;
 	return slot;
 }
 
@@ -158,6 +159,12 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 		smc_conn_resume(conn);
 }
 
+static bool awaits_completion(const struct smc_link *link)
+{
+	lockdep_assert_held(&link->lock);
+	return (s32)(link->awaited - link->completed) > 0;
+}
+
 static int post_send(struct smc_link *link, const struct smc_send *send)
 {
 	unsigned int index = link->posted % SMC_LINK_SEND_SLOTS;
@@ -184,8 +191,12 @@ static int post_send(struct smc_link *link, const struct smc_send *send)
 	ib_dma_sync_single_for_cpu(link_device(link), text.addr, MSG_STRIDE, DMA_TO_DEVICE);
 	memcpy(link->outbox.cpu + index * MSG_STRIDE, send->msg, SMC_MSG_LEN);
 	ib_dma_sync_single_for_device(link_device(link), text.addr, MSG_STRIDE, DMA_TO_DEVICE);
-	if (send->signaled || index % SIGNAL_INTERVAL == 0)
+	if (send->signaled || index % SIGNAL_INTERVAL == 0) {
 		message.send_flags |= IB_SEND_SIGNALED;
+		if (!awaits_completion(link))
+			link->progress_at = jiffies;
+		link->awaited = link->posted + 1;
+	}
 	slot->conn = send->signaled ? send->conn : NULL;
 	slot->data_len = 0;
 
@@ -264,6 +275,13 @@ bool smc_link_is_idle(struct smc_link *link)
 {
 	guard(spinlock_bh)(&link->lock);
 	return link->posted == link->completed;
+}
+
+/* A peer that posts no receives holds our sends up without an error, however long. */
+bool smc_link_is_stuck(struct smc_link *link, unsigned long time)
+{
+	guard(spinlock_bh)(&link->lock);
+	return awaits_completion(link) && time_is_before_jiffies(link->progress_at + time);
 }
 
 /* After this and an RCU grace period, the link does not resume @conn. */

@@ -47,6 +47,8 @@ struct smc_link {
 	bool running;
 	u32 posted;			/* slots, ever */
 	u32 completed;
+	u32 awaited;			/* posted, as of the last signaled slot */
+	unsigned long progress_at;	/* the last completion, or when we began to await one */
 	struct list_head waiting;	/* connections that found no free slot */
 	struct smc_send_slot slots[SMC_LINK_SEND_SLOTS];
 };
@@ -73,6 +75,7 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 		     const struct smc_hop *hop);
 int smc_link_send(struct smc_link *link, const struct smc_send *send);
 bool smc_link_is_idle(struct smc_link *link);
+bool smc_link_is_stuck(struct smc_link *link, unsigned long time);
 void smc_link_forget(struct smc_link *link, struct smc_conn *conn);
 void smc_link_stop(struct smc_link *link);
 void smc_link_close(struct smc_link *link);

@@ -13,6 +13,9 @@
 /* Past this, or past the backlog, connections wait in TCP's own queue. */
 #define HANDSHAKES_MAX	1024
 
+/* After so many, accept() gets its turn at the socket lock, and the failed are freed. */
+#define BATCH		64
+
 #define INHERITED_FLAGS	(BIT(SOCK_KEEPOPEN) | BIT(SOCK_LINGER) | BIT(SOCK_URGINLINE))
 
 static void inherit_options(struct sock *child, const struct sock *listener)
@@ -101,7 +104,8 @@ static bool has_room(struct smc_sock *listener)
 	       backlog->nr_shaking < HANDSHAKES_MAX;
 }
 
-static void destroy_all(struct list_head *children)
+/* Resets them. It waits for their work, so the caller holds no socket lock. */
+void smc_backlog_destroy(struct list_head *children)
 {
 	struct smc_sock *child, *next;
 
@@ -114,6 +118,7 @@ static void backlog_work(struct work_struct *work)
 	struct smc_sock *listener = container_of(work, struct smc_sock, backlog.work);
 	struct socket *tcp;
 	LIST_HEAD(failed);
+	int taken = 0;
 
 	lock_sock(&listener->sk);
 	while (listener->phase == SMC_PHASE_LISTEN && has_room(listener) &&
@@ -122,13 +127,16 @@ static void backlog_work(struct work_struct *work)
 
 		if (child)
 			start_child(listener, child);
-		cond_resched();
+		if (++taken == BATCH) {
+			queue_work(smc_wq, work);
+			break;
+		}
 	}
 	release_sock(&listener->sk);
 
 	scoped_guard(spinlock, &listener->backlog.lock)
 		list_splice_init(&listener->backlog.failed, &failed);
-	destroy_all(&failed);
+	smc_backlog_destroy(&failed);
 }
 
 void smc_backlog_init(struct smc_backlog *backlog)
@@ -140,23 +148,19 @@ void smc_backlog_init(struct smc_backlog *backlog)
 	INIT_LIST_HEAD(&backlog->failed);
 }
 
-/* Resets every connection that was not accepted. Called without the socket lock. */
-void smc_backlog_purge(struct smc_sock *listener)
+/* Moves every child to @children. The caller holds the socket lock, or has stopped our work. */
+void smc_backlog_evict(struct smc_backlog *backlog, struct list_head *children)
 {
-	struct smc_backlog *backlog = &listener->backlog;
 	struct smc_sock *child;
-	LIST_HEAD(children);
 
-	scoped_guard(spinlock, &backlog->lock) {
-		list_splice_init(&backlog->shaking, &children);
-		list_splice_init(&backlog->ready, &children);
-		list_splice_init(&backlog->failed, &children);
-		list_for_each_entry(child, &children, backlog_node)
-			child->evicted = true;
-		backlog->nr_shaking = 0;
-		WRITE_ONCE(backlog->nr_ready, 0);
-	}
-	destroy_all(&children);
+	guard(spinlock)(&backlog->lock);
+	list_splice_init(&backlog->shaking, children);
+	list_splice_init(&backlog->ready, children);
+	list_splice_init(&backlog->failed, children);
+	list_for_each_entry(child, children, backlog_node)
+		child->evicted = true;
+	backlog->nr_shaking = 0;
+	WRITE_ONCE(backlog->nr_ready, 0);
 }
 
 int smc_listen(struct socket *sock, int backlog)

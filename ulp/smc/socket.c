@@ -107,12 +107,13 @@ void smc_sock_use_tcp(struct smc_sock *smc, u32 reason, u32 peer_reason)
 {
 	struct sock *tcp = smc->tcp->sk;
 
+	lock_sock(tcp);
+	/* TCP may connect again, and its peer must not take the program's data for ours. */
+	tcp_sk(tcp)->syn_smc = 0;
 	/* Any earlier, this would have kept short CLC messages from waking us. */
-	if (smc->sk.sk_rcvlowat != 1) {
-		lock_sock(tcp);
+	if (smc->sk.sk_rcvlowat != 1)
 		smc->tcp->ops->set_rcvlowat(tcp, smc->sk.sk_rcvlowat);
-		release_sock(tcp);
-	}
+	release_sock(tcp);
 	smc->reason = reason;
 	smc->peer_reason = peer_reason;
 
@@ -253,12 +254,14 @@ void smc_sock_destroy(struct smc_sock *smc, bool abort)
 {
 	struct sock *tcp = smc->tcp->sk;
 	struct sock *sk = &smc->sk;
+	LIST_HEAD(children);
 
 	xa_cmpxchg(&smc_net(sock_net(sk))->sockets, smc->id, smc, NULL, 0);
 	remove_wait_queue(&smc->tcp->wq.wait, &smc->tcp_events);
 	disable_delayed_work_sync(&smc->work);
 	disable_work_sync(&smc->backlog.work);
-	smc_backlog_purge(smc);
+	smc_backlog_evict(&smc->backlog, &children);
+	smc_backlog_destroy(&children);
 	smc_handshake_free(smc->handshake);
 
 	if (smc->conn) {
@@ -415,7 +418,7 @@ static int smc_shutdown(struct socket *sock, int how)
 {
 	struct sock *sk = sock->sk;
 	struct smc_sock *smc = smc_sk(sk);
-	bool was_listening = false;
+	LIST_HEAD(children);
 	int ret = 0;
 
 	if (how < SHUT_RD || how > SHUT_RDWR)
@@ -427,9 +430,9 @@ static int smc_shutdown(struct socket *sock, int how)
 		ret = -ENOTCONN;
 		break;
 	case SMC_PHASE_LISTEN:
-		was_listening = how != SHUT_WR;
 		ret = kernel_sock_shutdown(smc->tcp, how);
-		if (was_listening) {
+		if (how != SHUT_WR) {
+			smc_backlog_evict(&smc->backlog, &children);
 			WRITE_ONCE(sk->sk_state, TCP_CLOSE);
 			smc_set_phase(smc, SMC_PHASE_IDLE);
 		}
@@ -448,8 +451,7 @@ static int smc_shutdown(struct socket *sock, int how)
 	sk->sk_state_change(sk);
 	release_sock(sk);
 
-	if (was_listening)
-		smc_backlog_purge(smc);
+	smc_backlog_destroy(&children);
 	return ret;
 }
 

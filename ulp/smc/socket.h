@@ -82,7 +82,8 @@ void smc_socket_exit(void);
 /* listen.c */
 void smc_backlog_init(struct smc_backlog *backlog);
 void smc_backlog_settle(struct smc_sock *child, bool connected);
-void smc_backlog_purge(struct smc_sock *listener);
+void smc_backlog_evict(struct smc_backlog *backlog, struct list_head *children);
+void smc_backlog_destroy(struct list_head *children);
 int smc_listen(struct socket *sock, int backlog);
 int smc_accept(struct socket *sock, struct socket *new_sock, struct proto_accept_arg *arg);
 

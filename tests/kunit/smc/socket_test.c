@@ -395,6 +395,91 @@ static void namespace_ends_its_groups(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), 0);
 }
 
+static void fallen_back_socket_stops_offering_smc(struct kunit *test)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	struct lab *lab = test->priv;
+	struct pair pair;
+
+	smc_net(lab->net[SMC_SERVER])->eids.count = 0;
+	pair = connect_pair(test, SMC_PHASE_TCP);
+	KUNIT_ASSERT_EQ(test, kernel_connect(pair.client, &nowhere, sizeof(nowhere), 0), 0);
+	KUNIT_ASSERT_EQ(test, dial(pair.client, 0), 0);
+	KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 100), 100);
+	pair.server = accept_one(test);
+	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->reason, SMC_REASON_PEER_NO_SMC);
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 100), 100);
+}
+
+/* They all wait in TCP's queue by the time that the listener looks. */
+static void listener_takes_more_than_a_batch(struct kunit *test)
+{
+	struct lab *lab = test->priv;
+	struct smc_backlog *backlog = &smc_sk(lab->listener->sk)->backlog;
+	struct sock *tcp = smc_sk(lab->listener->sk)->tcp->sk;
+	const int count = 70;
+
+	smc_net(lab->net[SMC_SERVER])->eids.count = 0;
+	KUNIT_ASSERT_EQ(test, kernel_listen(lab->listener, count), 0);
+	disable_work_sync(&backlog->work);
+	for (int i = 0; i < count; i++)
+		dial(open_socket(test, SMC_CLIENT), O_NONBLOCK);
+	EXPECT_SOON(test, READ_ONCE(tcp->sk_ack_backlog) == count);
+	enable_and_queue_work(smc_wq, &backlog->work);
+	EXPECT_SOON(test, READ_ONCE(backlog->nr_ready) == count);
+}
+
+static void return_pages(void *count)
+{
+	atomic_long_sub((long)count, &smc_buf_pages);
+}
+
+static void falls_back_at_the_memory_limit(struct kunit *test)
+{
+	long all = totalram_pages();
+	struct pair pair;
+
+	atomic_long_add(all, &smc_buf_pages);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, return_pages, (void *)all), 0);
+	pair = connect_pair(test, SMC_PHASE_TCP);
+	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->reason, SMC_REASON_MEMORY);
+
+	kunit_release_action(test, return_pages, (void *)all);
+	connect_pair(test, SMC_PHASE_RDMA);
+}
+
+static void peer_that_posts_no_receives_is_given_up(struct kunit *test)
+{
+	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
+	struct smc_group *group = conn_of(pair.client)->group;
+
+	scoped_guard(spinlock_bh, &conn_of(pair.server)->link->lock)
+		conn_of(pair.server)->link->running = false;
+	for (int i = 0; i < SMC_LINK_RECV_SLOTS; i++) {
+		KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 1), 1);
+		EXPECT_SOON(test, smc_link_is_idle(&group->link));
+	}
+	KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 1), 1);
+	KUNIT_EXPECT_FALSE(test, smc_link_is_stuck(&group->link, PATIENCE));
+
+	scoped_guard(spinlock_bh, &group->link.lock)
+		group->link.progress_at -= PATIENCE;
+	smc_flows_watch(group);
+	KUNIT_EXPECT_EQ(test, atomic_read(&group->fault), SMC_FAULT_SILENCE);
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
+}
+
+static void nothing_is_read_after_the_end(struct kunit *test)
+{
+	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
+
+	KUNIT_ASSERT_EQ(test, kernel_sock_shutdown(pair.client, SHUT_WR), 0);
+	KUNIT_ASSERT_EQ(test, receive_bytes(test, pair.server, 1), 0);
+	forge_cdc(test, pair.client, (struct smc_cdc) { .produced.offset = 1 });
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNRESET);
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(carries_data_and_closes),
 	KUNIT_CASE_SLOW(burst_is_served),
@@ -407,6 +492,11 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(forgotten_group_is_replaced),
 	KUNIT_CASE_SLOW(device_goes_before_its_sockets),
 	KUNIT_CASE_SLOW(namespace_ends_its_groups),
+	KUNIT_CASE_SLOW(fallen_back_socket_stops_offering_smc),
+	KUNIT_CASE_SLOW(listener_takes_more_than_a_batch),
+	KUNIT_CASE_SLOW(falls_back_at_the_memory_limit),
+	KUNIT_CASE_SLOW(peer_that_posts_no_receives_is_given_up),
+	KUNIT_CASE_SLOW(nothing_is_read_after_the_end),
 	{}
 };
 

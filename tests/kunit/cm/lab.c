@@ -316,7 +316,7 @@ static bool is_working(struct ibcm_device *dev)
 
 	guard(mutex)(&dev->lock);
 	list_for_each_entry(conn, &dev->conns, dev_entry) {
-		if (work_busy(&conn->work))
+		if (work_busy(&conn->work) || conn->backlog)
 			return true;
 	}
 	return false;

@@ -292,10 +292,15 @@ static void a_slow_handler_holds_up_events_but_not_answers(struct kunit *test)
 
 static void expect_destroy_to_wait(struct kunit *test, struct gate *gate)
 {
+	struct ibcm_conn *conn = lab_conn(gate->doomed);
+
 	wait_for_completion(&gate->entered);
 	lab_wait_for_arrivals(gate->doomed->node);
 	queue_work(system_unbound_wq, &gate->destroyer);
-	msleep(50);
+	/* The running handler keeps the conn allocated. */
+	while (!READ_ONCE(conn->orphan))
+		msleep(20);
+	msleep(20);
 	KUNIT_EXPECT_NOT_NULL(test, READ_ONCE(gate->doomed->id));
 	complete_all(&gate->open);
 	flush_work(&gate->destroyer);

@@ -392,7 +392,7 @@ static struct kunit_case cases[] = {
 };
 
 static struct kunit_suite suite = {
-	.name = "ib_core_rw",
+	.name = "core_rw",
 	.init = reasons_capture,
 	.test_cases = cases,
 };

@@ -46,6 +46,7 @@
 
 #define MAD_SEND_DEPTH		128
 #define MAD_RECV_DEPTH		512
+#define MAD_POLL_BUDGET		64	/* completions of a QP in one round of the work */
 
 #define MAD_STALL_MS		5000	/* without a completion, before a QP is reset */
 #define MAD_RMPP_ACK_MS		2000	/* at most, before segments are sent again */
@@ -81,7 +82,7 @@ struct mad_agent {
 	struct ib_mad_reg_req serves;	/* constant */
 	struct list_head node;		/* in the port's agents */
 	struct list_head sends;		/* those that have left the inbox */
-	struct list_head transfers;	/* oldest first */
+	struct list_head transfers;	/* longest without progress first */
 	unsigned int num_transfers;
 	size_t transfer_bytes;
 
@@ -115,6 +116,7 @@ struct mad_qp {
 	struct ib_qp *qp;		/* NULL for QP0 on RoCE */
 	struct ib_cq *cq;
 	enum mad_qp_health health;
+	bool lacks_receives;		/* one could not be posted again */
 	struct mad_ring recv_ring;
 	struct mad_ring send_ring;
 	u32 send_head;			/* the next slot to fill */
@@ -142,6 +144,7 @@ struct mad_port {
 	struct list_head agents;
 	unsigned int num_agents;
 	struct timerqueue_head timers;
+	unsigned int timers_put_off;	/* rounds in a row, for completions */
 	struct list_head finished;	/* sends whose handler is due */
 	DECLARE_HASHTABLE(transactions, 8);	/* sends that expect an answer, by id */
 
@@ -171,10 +174,10 @@ struct mad_send {
 	u32 retries;			/* allowed in a row */
 	u32 retries_left;
 	u32 in_flight;			/* packets that the device has */
+	u32 flushes;			/* times that it stood behind another's error */
 	enum ib_wc_status status;
 	bool ended;			/* @status is its outcome */
 	bool sent;			/* a packet of it has left */
-	bool flushed;			/* it has suffered from another's error once */
 	bool answered;
 
 	u8 message[] __aligned(8);

@@ -2,6 +2,9 @@
 /* The MAD layer's ports: their coming and going, their work and their timers. */
 #include "core/mad/mad.h"
 
+/* Rounds of the work that empty a full CQ. A flood holds the timers up for no longer. */
+#define MAD_ROUNDS_PER_CQ	DIV_ROUND_UP(MAD_SEND_DEPTH + MAD_RECV_DEPTH, MAD_POLL_BUDGET)
+
 static struct ib_client mad_client;
 
 static bool mad_timer_running(const struct mad_timer *timer)
@@ -71,7 +74,10 @@ static void mad_port_work(struct work_struct *work)
 	mad_inbox_take(port);
 	for (int qpn = 0; qpn < ARRAY_SIZE(port->qps); qpn++)
 		more |= mad_qp_poll(&port->qps[qpn]);
-	mad_timers_run(port);
+	if (!more || ++port->timers_put_off > MAD_ROUNDS_PER_CQ) {
+		port->timers_put_off = 0;
+		mad_timers_run(port);
+	}
 
 	mad_inbox_take(port);
 	for (int qpn = 0; qpn < ARRAY_SIZE(port->qps); qpn++)

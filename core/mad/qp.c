@@ -6,7 +6,6 @@
 #define MAD_WR_RECV	BIT_ULL(32)
 
 #define MAD_RECV_SIZE	(sizeof(struct ib_grh) + sizeof(struct ib_mad))
-#define MAD_POLL_BUDGET	64
 
 static void mad_ring_free(struct ib_device *device, struct mad_ring *ring)
 {
@@ -127,6 +126,7 @@ static void mad_qp_reset(struct mad_qp *qp)
 	int err;
 
 	mad_count(port, MAD_QP_RESETS);
+	qp->lacks_receives = false;
 	err = ib_modify_qp(qp->qp, &attr, IB_QP_STATE);
 	mad_qp_abandon_sends(qp);
 	if (!err) {
@@ -157,7 +157,7 @@ static void mad_qp_recover(struct mad_qp *qp)
 		err = ib_modify_qp(qp->qp, &attr, IB_QP_STATE | IB_QP_CUR_STATE);
 	}
 
-	if (err || attr.qp_state != IB_QPS_RTS)
+	if (err || attr.qp_state != IB_QPS_RTS || qp->lacks_receives)
 		mad_qp_reset(qp);
 	else
 		qp->health = MAD_QP_WORKING;
@@ -187,8 +187,10 @@ static void mad_qp_recv_done(struct mad_qp *qp, u32 index, const struct ib_wc *w
 	else if (wc->status == IB_WC_LOC_LEN_ERR)
 		mad_count(qp->port, MAD_BAD_LENGTH);
 
-	if (mad_qp_post_recv(qp, index))
+	if (mad_qp_post_recv(qp, index)) {
+		qp->lacks_receives = true;
 		qp->health = MAD_QP_SUSPECT;
+	}
 }
 
 static void mad_qp_complete(struct mad_qp *qp, const struct ib_wc *wc)

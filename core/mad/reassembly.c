@@ -100,7 +100,24 @@ u32 mad_reassembly_reply_window(const struct mad_send *send)
 	return 1;
 }
 
-/* At the limit, the oldest transfer that merely lingers gives way. */
+/* Stops the request that has been silent longest, so that a stalled sender shuts nobody out. */
+static bool mad_transfer_evict(struct mad_agent *agent, const struct mad_transfer *spared)
+{
+	struct mad_transfer *transfer;
+
+	list_for_each_entry(transfer, &agent->transfers, node) {
+		if (transfer == spared || transfer->rmpp.complete ||
+		    ib_response_mad(&transfer->hdr))
+			continue;
+		mad_count(agent->qp->port, MAD_NO_RESOURCES);
+		mad_reply_abort(transfer->first, IB_MGMT_RMPP_STATUS_RESX);
+		mad_transfer_free(transfer);
+		return true;
+	}
+	return false;
+}
+
+/* At the limit, a transfer that merely lingers is the first to give way. */
 static bool mad_transfer_make_room(struct mad_agent *agent)
 {
 	struct mad_transfer *transfer;
@@ -113,7 +130,7 @@ static bool mad_transfer_make_room(struct mad_agent *agent)
 			return true;
 		}
 	}
-	return false;
+	return mad_transfer_evict(agent, NULL);
 }
 
 static struct mad_transfer *mad_transfer_start(struct mad_agent *agent, const struct mad_recv *recv)
@@ -141,11 +158,16 @@ static struct mad_transfer *mad_transfer_start(struct mad_agent *agent, const st
 static int mad_transfer_grow(struct mad_transfer *transfer)
 {
 	size_t room = max_t(size_t, 2 * transfer->room, IB_MGMT_MAD_SIZE);
-	size_t total = transfer->agent->transfer_bytes - transfer->room + room;
+	struct mad_agent *agent = transfer->agent;
+	size_t more = room - transfer->room;
 	void *message;
 
-	if (room > MAD_MAX_MESSAGE || total > MAD_MAX_TRANSFER_BYTES)
+	if (room > MAD_MAX_MESSAGE)
 		return -EMSGSIZE;
+	while (agent->transfer_bytes + more > MAD_MAX_TRANSFER_BYTES)
+		if (!mad_transfer_evict(agent, transfer))
+			return -ENOBUFS;
+
 	/* Zeroed, since a handler may take a short message for a whole MAD. */
 	message = kvzalloc(room, GFP_KERNEL | __GFP_NOWARN);
 	if (!message)
@@ -156,7 +178,7 @@ static int mad_transfer_grow(struct mad_transfer *transfer)
 	kvfree(transfer->message);
 	transfer->message = message;
 	transfer->room = room;
-	transfer->agent->transfer_bytes = total;
+	agent->transfer_bytes += more;
 	return 0;
 }
 
@@ -174,6 +196,7 @@ static int mad_transfer_append(struct mad_transfer *transfer, const struct ib_ma
 	}
 	memcpy(transfer->message + transfer->len, (const void *)mad + skip, len);
 	transfer->len += len;
+	list_move_tail(&transfer->node, &transfer->agent->transfers);
 	return 0;
 }
 

@@ -128,7 +128,7 @@ void mad_send_start(struct mad_send *send)
 	send->status = IB_WC_SUCCESS;
 	send->ended = false;
 	send->sent = false;
-	send->flushed = false;
+	send->flushes = 0;
 	send->answered = false;
 	INIT_LIST_HEAD(&send->queue_node);
 	mad_timer_init(&send->timer, mad_send_expired);
@@ -203,9 +203,8 @@ void mad_send_packet_done(struct mad_send *send, enum ib_wc_status status)
 	} else if (send->is_rmpp) {
 		/* As good as lost on the wire. */
 		mad_send_settle(send);
-	} else if (!send->flushed) {
-		/* It merely stood behind a packet that failed. */
-		send->flushed = true;
+	} else if (send->flushes++ < MAD_SEND_DEPTH) {
+		/* It merely stood behind a packet that failed, as each in the ring may. */
 		mad_send_queue(send);
 	} else {
 		mad_send_fail(send, IB_WC_GENERAL_ERR);

@@ -21,8 +21,8 @@ static void umad_packet_free(struct umad_packet *packet)
 	kfree(packet);
 }
 
-/* Consumes @packet: it is dropped if the file would have more than @limit unread. */
-void umad_queue(struct ib_mad_agent *agent, struct umad_packet *packet, size_t limit)
+/* Consumes @packet: it is dropped, with false, if the file would have more than @limit unread. */
+bool umad_queue(struct ib_mad_agent *agent, struct umad_packet *packet, size_t limit)
 {
 	struct umad_file *file = ((struct umad_agent *)agent->context)->file;
 	size_t cost = umad_packet_cost(packet);
@@ -42,6 +42,7 @@ void umad_queue(struct ib_mad_agent *agent, struct umad_packet *packet, size_t l
 		ib_mad_count_overflow(agent);
 		umad_packet_free(packet);
 	}
+	return fits;
 }
 
 static struct umad_packet *umad_dequeue(struct umad_file *file)
@@ -100,8 +101,8 @@ static bool umad_describe_grh(struct umad_file *file, struct ib_mad_agent *agent
 	return ours;
 }
 
-void umad_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
-		   struct ib_mad_recv_wc *recv)
+/* Consumes @recv. Returns whether the program gets to read it. */
+static bool umad_accept(struct ib_mad_agent *agent, struct ib_mad_recv_wc *recv, size_t limit)
 {
 	struct umad_agent *slot = agent->context;
 	const struct ib_wc *wc = recv->wc;
@@ -116,25 +117,38 @@ void umad_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 	};
 	struct umad_packet *packet;
 
-	/* A program that has read the response may use the id again at once. */
-	if (request)
-		umad_transaction_over(file, request);
-
 	if (wc->wc_flags & IB_WC_GRH && !umad_describe_grh(file, agent, recv, &hdr)) {
 		ib_mad_count_unwanted(agent);
 		ib_free_recv_mad(recv);
-		return;
+		return false;
 	}
 
 	packet = kzalloc(sizeof(*packet), GFP_KERNEL);
 	if (!packet) {
 		ib_mad_count_overflow(agent);
 		ib_free_recv_mad(recv);
-		return;
+		return false;
 	}
 	packet->hdr = hdr;
 	packet->recv = recv;
-	umad_queue(agent, packet, request ? UMAD_MAX_UNREAD : UMAD_MAX_UNSOLICITED);
+	return umad_queue(agent, packet, limit);
+}
+
+void umad_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
+		   struct ib_mad_recv_wc *recv)
+{
+	struct umad_agent *slot = agent->context;
+	struct umad_packet *asked;
+
+	if (!request) {
+		umad_accept(agent, recv, UMAD_MAX_UNSOLICITED);
+		return;
+	}
+
+	/* A program that has read the response may use the id again at once. */
+	umad_transaction_over(slot->file, request);
+	asked = request->context[0];
+	asked->response_lost = !umad_accept(agent, recv, UMAD_MAX_UNREAD);
 }
 
 /* Of a message that does not fit, the program gets one MAD's worth and the length. */

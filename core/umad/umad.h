@@ -84,6 +84,7 @@ struct umad_packet {
 	struct hlist_node transaction;	/* while a send awaits an answer */
 	struct ib_user_mad_hdr hdr;
 	struct ib_mad_hdr mad_hdr;	/* of a send */
+	bool response_lost;		/* a send was answered, but the program cannot be told */
 	struct ib_mad_recv_wc *recv;	/* NULL for a send */
 };
 
@@ -106,7 +107,7 @@ ssize_t umad_read(struct file *filp, char __user *buf, size_t count, loff_t *pos
 __poll_t umad_poll(struct file *filp, struct poll_table_struct *wait);
 void umad_received(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,
 		   struct ib_mad_recv_wc *recv);
-void umad_queue(struct ib_mad_agent *agent, struct umad_packet *packet, size_t limit);
+bool umad_queue(struct ib_mad_agent *agent, struct umad_packet *packet, size_t limit);
 void umad_discard_unread(struct umad_file *file);
 
 /* write.c */

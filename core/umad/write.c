@@ -81,6 +81,7 @@ void umad_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	struct umad_agent *slot = agent->context;
 	struct ib_mad_send_buf *buf = wc->send_buf;
 	struct umad_packet *packet = buf->context[0];
+	bool failed = wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR;
 
 	umad_send_unaccount(slot->file, buf);
 	rdma_destroy_ah(buf->ah, RDMA_DESTROY_AH_SLEEPABLE);
@@ -89,8 +90,7 @@ void umad_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 	/* A program that waits for a response has to hear that none will come. */
 	if (wc->status == IB_WC_RESP_TIMEOUT_ERR)
 		packet->hdr.status = ETIMEDOUT;
-	else if (wc->status != IB_WC_SUCCESS && wc->status != IB_WC_WR_FLUSH_ERR &&
-		 packet->hdr.timeout_ms)
+	else if (packet->response_lost || (failed && packet->hdr.timeout_ms))
 		packet->hdr.status = ECOMM;
 	else
 		packet->hdr.status = 0;

@@ -273,10 +273,15 @@ void fabric_settle(struct fabric *fabric)
 	}
 }
 
+void fabric_deliver(struct fabric_node *node, u32 port, const struct fabric_packet *packet)
+{
+	guard(spinlock_irqsave)(&node->fabric->lock);
+	arrive(node, port, packet);
+}
+
 void fabric_inject(struct fabric_node *node, u32 port, const struct fabric_packet *packet)
 {
-	scoped_guard(spinlock_irqsave, &node->fabric->lock)
-		arrive(node, port, packet);
+	fabric_deliver(node, port, packet);
 	fabric_settle(node->fabric);
 }
 
@@ -310,7 +315,6 @@ void fabric_release(struct fabric_node *node, enum ib_wc_status status)
 
 	fabric_settle(node->fabric);
 	scoped_guard(spinlock_irqsave, &node->fabric->lock) {
-		node->holds_sends = false;
 		if (status) {
 			to_mock_qp(state->qp)->attr.qp_state = IB_QPS_SQE;
 			ib_qp_failed(state->qp, IB_QPS_SQE, "the test says so");

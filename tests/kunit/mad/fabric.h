@@ -81,6 +81,9 @@ static inline struct fabric_packet *fabric_sent(struct fabric *fabric, int age)
 	return &fabric->log[(fabric->sent - 1 - age + FABRIC_LOG) % FABRIC_LOG];
 }
 
+/* As fabric_inject(), without waiting. */
+void fabric_deliver(struct fabric_node *node, u32 port, const struct fabric_packet *packet);
+
 /* All that follow return once the MAD layer has nothing left to do. */
 void fabric_settle(struct fabric *fabric);
 void fabric_inject(struct fabric_node *node, u32 port, const struct fabric_packet *packet);
@@ -88,7 +91,7 @@ void fabric_inject(struct fabric_node *node, u32 port, const struct fabric_packe
 /* Brings every timer of the MAD layer @ms nearer. */
 void fabric_advance(struct fabric *fabric, u32 ms);
 
-/* Completes the held sends of port 1's QP1: the first with @status, and after an error flushed. */
+/* Completes what port 1's QP1 holds: the first send with @status, and after an error flushed. */
 void fabric_release(struct fabric_node *node, enum ib_wc_status status);
 
 /* Port 1's QP1 fails, as it may for a packet that is too long. */

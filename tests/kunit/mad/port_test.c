@@ -337,6 +337,7 @@ static void replies_have_a_limit(struct kunit *test)
 	for (int i = 0; i < 5; i++)
 		fabric_inject(node, 1, request);
 	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_NO_RESOURCES), 3);
+	node->holds_sends = false;
 	fabric_release(node, IB_WC_SUCCESS);
 	ask(test, request);
 }
@@ -417,18 +418,20 @@ static void a_failed_send_takes_no_others_with_it(struct kunit *test)
 	struct mad_user *user = user_client(node, USER_CLASS);
 
 	node->holds_sends = true;
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 4; i++)
 		user_post(user, user_request(user, ABSENT_LID, USER_CLASS, -1), 0, 0);
 	fabric_release(node, IB_WC_LOC_PROT_ERR);
-	KUNIT_EXPECT_EQ(test, user->ended, 3);
-	KUNIT_EXPECT_EQ(test, user->failed, 1);
+	node->holds_sends = false;
+	fabric_release(node, IB_WC_LOC_PROT_ERR);
+	KUNIT_EXPECT_EQ(test, user->ended, 4);
+	KUNIT_EXPECT_EQ(test, user->failed, 2);
 	KUNIT_EXPECT_EQ(test, node->fabric->sent, 2);
 	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_QP_RESETS), 0);
 
 	node->mock->failing_verb = "post_send";
 	user_post(user, user_request(user, ABSENT_LID, USER_CLASS, -1), LONG_MS, 3);
-	KUNIT_EXPECT_EQ(test, user->failed, 2);
-	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_SEND_ERRORS), 2);
+	KUNIT_EXPECT_EQ(test, user->failed, 3);
+	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_SEND_ERRORS), 3);
 }
 
 static void an_overlong_packet_does_not_stop_the_port(struct kunit *test)
@@ -440,6 +443,39 @@ static void an_overlong_packet_does_not_stop_the_port(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_BAD_LENGTH), 1);
 	KUNIT_EXPECT_EQ(test, fabric_counter(node, MAD_QP_RESETS), 1);
 	ask(test, request);
+}
+
+static void a_receive_that_cannot_be_posted_is_not_lost(struct kunit *test)
+{
+	struct fabric_node *node = test->priv;
+	struct fabric_qp *qp1 = &node->ports[1].qps[IB_QPT_GSI];
+
+	node->mock->failing_verb = "post_recv";
+	fabric_inject(node, 1, absent_request(USER_CLASS, IB_MGMT_METHOD_TRAP));
+	node->mock->failing_verb = NULL;
+	fabric_advance(node->fabric, MAD_STALL_MS);
+	KUNIT_EXPECT_EQ(test, qp1->posted - qp1->consumed, MAD_RECV_DEPTH);
+}
+
+static void a_response_that_has_arrived_beats_its_time_out(struct kunit *test)
+{
+	struct fabric_packet *noise = absent_request(USER_CLASS, IB_MGMT_METHOD_TRAP), *response;
+	struct fabric_node *node = test->priv;
+	struct mad_user *user = user_client(node, USER_CLASS);
+	struct ib_mad_send_buf *buf = user_request(user, ABSENT_LID, USER_CLASS, -1);
+
+	user_post(user, buf, LONG_MS, 0);
+	response = absent_response(fabric_sent(node->fabric, 0));
+
+	/* The port's work is held up while its CQ fills and the time runs out. */
+	scoped_guard(mutex, &mad_port_find(node->device, 1)->mutex) {
+		for (int i = 1; i < MAD_RECV_DEPTH; i++)
+			fabric_deliver(node, 1, noise);
+		fabric_deliver(node, 1, response);
+		to_mad_send(buf)->timer.node.expires = 0;
+	}
+	fabric_settle(node->fabric);
+	KUNIT_EXPECT_EQ(test, user->received, 1);
 }
 
 static void a_stalled_device_keeps_nobody_waiting(struct kunit *test)
@@ -478,6 +514,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(each_failure_to_open_leaks_nothing),
 	KUNIT_CASE(a_failed_send_takes_no_others_with_it),
 	KUNIT_CASE(an_overlong_packet_does_not_stop_the_port),
+	KUNIT_CASE(a_receive_that_cannot_be_posted_is_not_lost),
+	KUNIT_CASE(a_response_that_has_arrived_beats_its_time_out),
 	KUNIT_CASE(a_stalled_device_keeps_nobody_waiting),
 	{}
 };

@@ -363,15 +363,24 @@ static void transfers_have_limits(struct kunit *test)
 		packet->mad.mad_hdr.tid = cpu_to_be64(i);
 		inject(ends->b, packet);
 	}
-	EXPECT_SENT(test, 0, STOP, 1, 0, 0);
+
+	/* The first that stalled gives way to the last, and the second to an honest sender. */
+	EXPECT_SENT(test, 1, STOP, 1, 0, 0);
+	KUNIT_EXPECT_EQ(test, be64_to_cpu(fabric_sent(ends->fabric, 1)->mad.mad_hdr.tid), 0);
+	KUNIT_EXPECT_EQ(test, agent->num_transfers, MAD_MAX_TRANSFERS);
+	send_request(ends, fabric_lid(ends->b, 1), SZ_1K, 0);
+	expect_filled(ends->server, SZ_1K);
 	fabric_advance(ends->fabric, MAD_RMPP_TOTAL_MS);
 
-	/* As if other transfers had taken all but a little. */
+	/* As if responses had taken all but a little, of which a stalled request has some. */
 	agent->transfer_bytes += MAD_MAX_TRANSFER_BYTES - SZ_1K;
+	inject(ends->b, packet);
+	send_request(ends, fabric_lid(ends->b, 1), 3 * ROOM, 0);
+	expect_filled(ends->server, 3 * ROOM);
 	send_request(ends, fabric_lid(ends->b, 1), SZ_1K, 0);
 	agent->transfer_bytes -= MAD_MAX_TRANSFER_BYTES - SZ_1K;
 	KUNIT_EXPECT_EQ(test, ends->client->status, IB_WC_REM_ABORT_ERR);
-	KUNIT_EXPECT_EQ(test, fabric_counter(ends->b, MAD_NO_RESOURCES), 2);
+	KUNIT_EXPECT_EQ(test, fabric_counter(ends->b, MAD_NO_RESOURCES), 4);
 	KUNIT_EXPECT_EQ(test, agent->transfer_bytes, 0);
 
 	EXPECT_REFUSED(test, ib_create_send_mad(ends->client->agent, 1, 0, 1, 56, SZ_32M,

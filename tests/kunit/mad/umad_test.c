@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What of ib_umad the system tests cannot reach: issm, and the limit of a file's queue. */
+/* What of ib_umad the system tests cannot reach: issm, and messages that it drops. */
 #include "core/device.h"
 #include "core/umad/umad.h"
 #include "tests/kunit/mad/user.h"
@@ -113,14 +113,20 @@ static void removal_waits_for_no_manager(struct kunit *test)
 	release(&scene->first);
 }
 
-static void unread_requests_have_a_limit(struct kunit *test)
+static void close_umad(void *context)
 {
-	struct fabric_packet *request = absent_request(USER_CLASS, IB_MGMT_METHOD_GET);
+	struct opener *opener = context;
+
+	umad_fops.release(&opener->inode, &opener->file);
+}
+
+/* Port 1's umad, with agent 0 serving USER_CLASS. */
+static struct umad_file *open_umad(struct kunit *test)
+{
 	struct ib_mad_reg_req req = user_service(USER_CLASS);
-	size_t cost = IB_MGMT_MAD_SIZE + UMAD_OVERHEAD;
+	struct ib_client_nl_info info = { .port = 1 };
 	struct scene *scene = test->priv;
 	struct opener *opener = &scene->first;
-	struct ib_client_nl_info info = { .port = 1 };
 	struct ib_mad_agent *agent;
 	struct umad_file *file;
 
@@ -128,19 +134,50 @@ static void unread_requests_have_a_limit(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, put_node, info.cdev), 0);
 	opener->inode.i_cdev = &container_of(info.cdev, struct umad_node, dev)->cdev;
 	KUNIT_ASSERT_EQ(test, umad_fops.open(&opener->inode, &opener->file), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_umad, opener), 0);
+
 	file = opener->file.private_data;
 	agent = ib_register_mad_agent(scene->node->device, 1, IB_QPT_GSI, &req, 0, umad_sent,
 				      umad_received, &file->agents[0], 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, agent);
 	file->agents[0].agent = agent;
+	return file;
+}
+
+static void unread_requests_have_a_limit(struct kunit *test)
+{
+	struct fabric_packet *request = absent_request(USER_CLASS, IB_MGMT_METHOD_GET);
+	struct umad_file *file = open_umad(test);
+	struct scene *scene = test->priv;
 
 	/* As if all but two had arrived already. */
-	file->unread_bytes = UMAD_MAX_UNSOLICITED - 2 * cost;
+	file->unread_bytes = UMAD_MAX_UNSOLICITED - 2 * (IB_MGMT_MAD_SIZE + UMAD_OVERHEAD);
 	for (int i = 0; i < 5; i++)
 		fabric_inject(scene->node, 1, request);
 	KUNIT_EXPECT_EQ(test, list_count_nodes(&file->unread), 2);
 	KUNIT_EXPECT_EQ(test, fabric_counter(scene->node, MAD_NO_RESOURCES), 3);
-	umad_fops.release(&opener->inode, &opener->file);
+}
+
+static void a_program_hears_of_a_response_that_was_dropped(struct kunit *test)
+{
+	struct umad_file *file = open_umad(test);
+	struct scene *scene = test->priv;
+	struct mad_user user = { test, scene->node, file->agents[0].agent };
+	struct ib_mad_send_buf *buf = user_request(&user, ABSENT_LID, USER_CLASS, -1);
+	struct umad_packet *packet = kzalloc(sizeof(*packet), GFP_KERNEL);
+	struct fabric_packet *response;
+
+	KUNIT_ASSERT_NOT_NULL(test, packet);
+	buf->context[0] = packet;
+	user_post(&user, buf, LONG_MS, 0);
+
+	/* To a GID that the port does not have. */
+	response = absent_response(fabric_sent(scene->node->fabric, 0));
+	response->wc.wc_flags = IB_WC_GRH;
+	response->grh.ibgrh.dgid.raw[0] = 0x20;
+	fabric_inject(scene->node, 1, response);
+	KUNIT_ASSERT_TRUE(test, list_is_singular(&file->unread));
+	KUNIT_EXPECT_EQ(test, packet->hdr.status, ECOMM);
 }
 
 static struct kunit_case cases[] = {
@@ -148,6 +185,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(one_manager_at_a_time_holds_the_port),
 	KUNIT_CASE(removal_waits_for_no_manager),
 	KUNIT_CASE(unread_requests_have_a_limit),
+	KUNIT_CASE(a_program_hears_of_a_response_that_was_dropped),
 	{}
 };
 

@@ -105,14 +105,16 @@ int uverbs_publish(struct uverbs_call *call, struct uverbs_object *object, const
 {
 	int err = uverbs_respond(call, response, size);
 
-	if (err) {
-		WARN_ON_ONCE(destroy_verbs_object(object));
+	/*
+	 * An MR's key works from the start, so another thread may have bound a
+	 * window to it already. Then it stays until the file's teardown.
+	 */
+	if (err && !destroy_verbs_object(object))
 		return uverbs_abandon(call, object, err);
-	}
 
 	/* The slot is reserved, so this allocates nothing. */
 	xa_store(&call->file->objects, object->handle, object, GFP_KERNEL);
-	return 0;
+	return err;
 }
 
 static int try_claim(struct uverbs_object *object, enum uverbs_type type, bool alone)

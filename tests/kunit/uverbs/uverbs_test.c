@@ -299,6 +299,35 @@ static void failed_reregistration_keeps_the_region(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pinned_pages(), 1);
 }
 
+static int register_and_lose_the_response(struct ib_mr *mr, struct ib_udata *udata)
+{
+	struct program *p = to_mock(mr->device)->priv;
+
+	vm_munmap((unsigned long)p->memory + PAGE_SIZE, PAGE_SIZE);
+	return mock_ops.reg_user_mr(mr, udata);
+}
+
+/* The provider refuses to deregister as it does when a window is bound. */
+static void a_busy_region_without_a_response_is_not_lost(struct kunit *test)
+{
+	struct mock_device *mock = mock_alloc(test, RDMA_NODE_IB_CA, IB_PROTOCOL_IB);
+	struct program *p;
+
+	mock->ib.ops.reg_user_mr = register_and_lose_the_response;
+	mock_register(test, mock);
+	p = open_program(test, mock);
+	mock->priv = p;
+	KUNIT_ASSERT_EQ(test, get_context(p) ?: make_pd(p), 0);
+
+	mock->failing_verb = "dereg_mr";
+	EXPECT_REFUSED(test, make_mr(p), -EFAULT, "response");
+	mock->failing_verb = NULL;
+
+	kunit_release_action(test, put_file, p->filp);
+	KUNIT_EXPECT_EQ(test, atomic_read(&mock->objects), 0);
+	KUNIT_EXPECT_EQ(test, pinned_pages(), 0);
+}
+
 static void reported_count_is_enforced(struct kunit *test)
 {
 	struct program *p = program_with_everything(test, mock_adapter(test));
@@ -499,6 +528,7 @@ static void removal_takes_everything(struct kunit *test)
 static struct kunit_case uverbs_cases[] = {
 	KUNIT_CASE(provider_failures_leave_nothing),
 	KUNIT_CASE(failed_reregistration_keeps_the_region),
+	KUNIT_CASE(a_busy_region_without_a_response_is_not_lost),
 	KUNIT_CASE(reported_count_is_enforced),
 	KUNIT_CASE(infiniband_addresses_pass_both_ways),
 	KUNIT_CASE(moderation_reaches_the_provider),

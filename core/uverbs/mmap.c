@@ -5,8 +5,8 @@
  * the provider's, so it needs no revoking: after removal it is plain memory.
  */
 #include <linux/compat.h>
-#include <linux/shm.h>
 #include <linux/vmalloc.h>
+#include <asm/shmparam.h>
 
 #include "uverbs.h"
 
@@ -70,6 +70,7 @@ static int map_offer(struct uverbs_call *call, struct vm_area_struct *vma)
 	size_t length = vma->vm_end - vma->vm_start;
 	struct ib_uverbs_file *file = call->file;
 	struct offer *offer;
+	int err;
 
 	if (!(vma->vm_flags & VM_SHARED))
 		return uverbs_refuse(call, -EINVAL, "a ring needs MAP_SHARED and a writable file");
@@ -80,8 +81,13 @@ static int map_offer(struct uverbs_call *call, struct vm_area_struct *vma)
 		return uverbs_refuse(call, -EINVAL, "offset %#llx names no ring of this context",
 				     (u64)vma->vm_pgoff << PAGE_SHIFT);
 
-	return ib_check_range(call->device, call->verb, "length", length, 0, offer->size) ?:
-	       remap_vmalloc_range(vma, offer->ring, 0);
+	err = ib_check_range(call->device, call->verb, "length", length, 0, offer->size);
+
+	/* remap_vmalloc_range() takes only vmalloc_user() memory, which is charged to nobody. */
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	for (size_t at = 0; at < length && !err; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(offer->ring + at));
+	return err;
 }
 
 int uverbs_mmap(struct file *filp, struct vm_area_struct *vma)

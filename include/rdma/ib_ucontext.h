@@ -47,9 +47,9 @@ static inline int ib_copy_to_udata(struct ib_udata *udata, const void *src, size
 
 #if IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
 /*
- * Lets the context mmap() @size bytes at @ring, which came from vmalloc_user(),
- * at the offset returned in @offset. After ib_mmap_withdraw() the ring may be
- * freed: a mapping that is left keeps its pages, and nothing else uses them.
+ * Lets the context mmap() @size bytes at @ring, zeroed vmalloc memory aligned to SHMLBA, at the
+ * offset returned in @offset. After ib_mmap_withdraw() the ring may be freed: a mapping that is
+ * left keeps its pages, so charge them to the memory cgroup. Both sleep.
  */
 int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *offset);
 void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset);

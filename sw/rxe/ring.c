@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/vmalloc.h>
+#include <asm/shmparam.h>
 
 #include "ring.h"
+
+/* Charged to the memory cgroup, except where caches alias: only vmalloc_user() aligns for that. */
+static void *alloc_user_ring(size_t size)
+{
+	if (SHMLBA > PAGE_SIZE)
+		return vmalloc_user(size);
+	return __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+}
 
 /* Makes room for at least @capacity entries. With @context, user space may map the ring. */
 int rxe_ring_init(struct rxe_ring *ring, u32 capacity, u32 slot_size, struct ib_ucontext *context)
@@ -22,7 +31,7 @@ int rxe_ring_init(struct rxe_ring *ring, u32 capacity, u32 slot_size, struct ib_
 	}
 
 	size = PAGE_ALIGN(size);
-	ring->shared = vmalloc_user(size);
+	ring->shared = alloc_user_ring(size);
 	if (!ring->shared)
 		return -ENOMEM;
 	ring->shared->log2_elem_size = ilog2(ring->stride);

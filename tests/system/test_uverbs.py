@@ -32,7 +32,7 @@ class UserAccess(GuestTest):
         self.a.run(f"""
             echo 1 >{TRACING}/events/rdma/ib_refusal/enable
             mount -t cgroup2 cgroup2 /sys/fs/cgroup &&
-            echo +rdma >/sys/fs/cgroup/cgroup.subtree_control && mkdir {CGROUP}""")
+            echo +rdma +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir {CGROUP}""")
         type(self).idle = self.resources()
 
     def tearDown(self):
@@ -170,6 +170,9 @@ class UserAccess(GuestTest):
 
     def test_bad_memory(self):
         self.scenario("bad_memory")
+
+    def test_rings_are_charged(self):
+        self.a.run(f"echo $$ >{CGROUP}/cgroup.procs; {self.program} rings_are_charged")
 
     def test_fork_keeps_pages(self):
         self.scenario("fork_keeps_pages")

@@ -59,6 +59,30 @@ SCENARIO(bad_memory)
 	EQUAL(pinned_kib(), 0);
 }
 
+static long cgroup_mib(void)
+{
+	FILE *file = MADE(fopen("/sys/fs/cgroup/limited/memory.current", "r"));
+	char text[32];
+
+	MADE(fgets(text, sizeof(text), file));
+	fclose(file);
+	return strtol(text, NULL, 10) >> 20;
+}
+
+/* A ring of 16 MiB counts while it is mapped, also once its CQ is gone. */
+SCENARIO(rings_are_charged)
+{
+	struct ibv_context *context = open_device();
+	long before = cgroup_mib();
+	struct ibv_cq *cq = MADE(ibv_create_cq(context, (1 << 18) - 1, NULL, NULL, 0));
+	struct ib_uverbs_destroy_cq destroy = { .cq_handle = cq->handle };
+	struct ib_uverbs_destroy_cq_resp destroyed;
+
+	CHECK(cgroup_mib() >= before + 14);
+	OK(COMMAND(context->cmd_fd, DESTROY_CQ, destroy, destroyed));
+	CHECK(cgroup_mib() >= before + 14);
+}
+
 /* Without ibv_fork_init(): the device and the parent still share pages, and the child does not. */
 SCENARIO(fork_keeps_pages)
 {

@@ -21,9 +21,10 @@
  * gate, an SRCU read section that it enters only while the device is not gone:
  * open, each command, mmap and close. Removal sets @gone and waits for the
  * gate to empty. From then on it has every file to itself, and takes each
- * apart just as close would. Nothing inside the gate waits for the program: a
- * request is copied, its response buffers are faulted in and memory is pinned
- * outside, and reading events needs no gate.
+ * apart just as close would. Inside the gate, only a page fault can wait for
+ * the program, so faults are taken outside where possible: there a request is
+ * copied, its response buffers are cleared and memory is pinned. Reading events
+ * needs no gate.
  *
  * A &struct ib_uverbs_file is held by its descriptor, by the device's list until
  * it has been taken apart, and by each of its event queues, whose descriptors

@@ -9,6 +9,7 @@ from guests import compile_program, scenarios
 from .harness import GuestTest
 
 AROUND_THE_MTU = "0,1,64,1023,1024,1025,2048,2049,65536,65537"
+BAD_NETWORK = "netem delay 1ms loss 3% reorder 3% duplicate 3% corrupt 3%"
 
 
 @dataclass
@@ -63,6 +64,14 @@ def both_ways(one, other, *arguments):
     exercise(other, one, *arguments)
 
 
+def impairment(qdisc, interface, tc="tc"):
+    """A command that puts a qdisc in the way of RoCE, but not of the TCP between the ends."""
+    return (f"{tc} qdisc add dev {interface} root handle 1: prio bands 4 && "
+            f"{tc} qdisc add dev {interface} parent 1:4 {qdisc} && "
+            f"{tc} filter add dev {interface} parent 1: protocol ip u32 "
+            "match ip protocol 17 0xff flowid 1:4")
+
+
 class RxeTest(GuestTest):
     def prepare(self):
         for guest in self.guests:
@@ -75,6 +84,22 @@ class RxeTest(GuestTest):
     def change(self, guest, command, undo):
         guest.run(command)
         self.addCleanup(guest.run, undo)
+
+    def make_namespace(self):
+        self.a.run("ip netns add inner && "
+                   "ip link add name outer up type veth peer name veth netns inner && "
+                   "ip addr add 10.4.0.1/24 dev outer && ip netns exec inner sh -ec '"
+                   "ip addr add 10.4.0.2/24 dev veth; ip link set veth up; "
+                   "ip route add default via 10.4.0.1; "
+                   "rdma link add inner0 type rxe netdev veth'")
+        return End(self.a, "10.4.0.2", "inner0", "inner", meet_at="10.4.0.2")
+
+    def delete_namespace(self):
+        # The veth goes only if nothing keeps the namespace alive.
+        self.a.run("ip netns del inner")
+        self.a.wait_until(lambda: not self.a.run(
+            "[ ! -e /sys/class/net/outer ] && ! rdma dev | grep -E 'inner0|outer0'",
+            check=False).status, "the end of the namespace and its device", 30)
 
     def assert_logged(self, pattern):
         self.a.wait_until(lambda: any(pattern in line for line in self.a.kernel_log()),
@@ -142,21 +167,27 @@ class Transports(RxeTest):
 
 class Faults(RxeTest):
     def impair(self, guest, qdisc):
-        """Put a qdisc in the way of RoCE, and not of the TCP that keeps the ends in step."""
-        self.change(guest,
-                    f"tc qdisc add dev eth0 root handle 1: prio bands 4 && "
-                    f"tc qdisc add dev eth0 parent 1:4 {qdisc} && "
-                    f"tc filter add dev eth0 parent 1: protocol ip u32 "
-                    f"match ip protocol 17 0xff flowid 1:4",
-                    "tc qdisc del dev eth0 root")
+        self.change(guest, impairment(qdisc, "eth0"), "tc qdisc del dev eth0 root")
 
-    def test_loss_reordering_duplication_and_corruption(self):
-        for guest in self.guests:
-            self.impair(guest, "netem delay 1ms loss 3% reorder 3% duplicate 3% corrupt 3%")
-        both_ways(self.ours, self.stock, "-t", 13, "stream", 60)
+    def test_bad_network_to_stock(self):
+        self.impair(self.b, BAD_NETWORK)
+        exercise(self.ours, self.stock, "-t", 13, "stream", 40)
+        # Stock's requester fails on a late ACK amid a read's responses, so its turn is over.
+        self.impair(self.a, BAD_NETWORK)
+        exercise(self.stock, self.ours, "stream", 40)
         for name in ("completer_retry_err", "rcvd_seq_err", "out_of_seq_request",
                      "duplicate_request", "drop_bad_icrc"):
             self.assertGreater(self.ours.counter(name), 0, name)
+
+    def test_bad_network_between_two_of_ours(self):
+        inner = self.make_namespace()
+        self.a.run("rdma link add outer0 type rxe netdev outer")
+        self.a.run(impairment(BAD_NETWORK, "outer"))
+        self.a.run(impairment(BAD_NETWORK, "veth", "tc -n inner"))
+        outer = End(self.a, "10.4.0.1", "outer0")
+        exercise(inner, outer, "stream", 60)
+        self.assertGreater(outer.counter("completer_retry_err"), 0)
+        self.delete_namespace()
 
     def test_long_read_under_loss(self):
         self.impair(self.b, "netem loss 2%")
@@ -236,24 +267,13 @@ class Networks(RxeTest):
 
     def test_namespace(self):
         """Its device is on a veth, and its packets are routed to the cable."""
-        self.a.run("ip netns add inner && "
-                   "ip link add name outer up type veth peer name veth netns inner && "
-                   "ip addr add 10.4.0.1/24 dev outer && ip netns exec inner sh -ec '"
-                   "ip addr add 10.4.0.2/24 dev veth; ip link set veth up; "
-                   "ip route add default via 10.4.0.1; "
-                   "rdma link add inner0 type rxe netdev veth'")
+        inner = self.make_namespace()
         forwarding = "/proc/sys/net/ipv4/ip_forward"
         self.change(self.a, f"echo 1 >{forwarding}", f"echo 0 >{forwarding}")
         self.change(self.b, f"ip route add 10.4.0.0/24 via {self.a.ipv4}",
                     "ip route del 10.4.0.0/24")
-        inner = End(self.a, "10.4.0.2", "inner0", "inner", meet_at="10.4.0.2")
         both_ways(inner, self.stock, "stream", 20)
-
-        # The veth goes only if nothing keeps the namespace alive.
-        self.a.run("ip netns del inner")
-        self.a.wait_until(lambda: not self.a.run(
-            "[ ! -e /sys/class/net/outer ] && [ ! -e /sys/class/infiniband/inner0 ]",
-            check=False).status, "the end of the namespace and its device", 30)
+        self.delete_namespace()
 
     def test_port_taken(self):
         self.change(self.a, "ip netns add taken && ip netns exec taken sh -ec '"

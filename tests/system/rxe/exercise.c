@@ -6,6 +6,7 @@
  */
 
 #include <arpa/inet.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -284,6 +285,7 @@ static void opcode(struct peer *peer, char *number)
 
 static void send_to_group(struct peer *peer, const union ibv_gid *group)
 {
+	struct pollfd server = { .fd = peer->socket, .events = POLLIN };
 	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND };
 	struct ibv_ah_attr attr = {
 		.is_global = 1,
@@ -296,8 +298,12 @@ static void send_to_group(struct peer *peer, const union ibv_gid *group)
 	wr.wr.ud.remote_qpn = 0xffffff;
 	wr.wr.ud.remote_qkey = QKEY;
 	pattern_fill(peer->memory + GRH_LEN + DATAGRAM_LEN, DATAGRAM_LEN, 1);
-	peer_post(peer, wr, GRH_LEN + DATAGRAM_LEN, DATAGRAM_LEN);
-	peer_expect(peer->send_cq, IBV_WC_SUCCESS);
+
+	/* An interface sets its filter some time after a join. The server speaks once it hears. */
+	do {
+		peer_post(peer, wr, GRH_LEN + DATAGRAM_LEN, DATAGRAM_LEN);
+		peer_expect(peer->send_cq, IBV_WC_SUCCESS);
+	} while (!poll(&server, 1, 100));
 }
 
 /* The client sends to a group that the server has joined. */

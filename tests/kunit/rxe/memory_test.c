@@ -161,8 +161,11 @@ static void bad_lkey_waits_its_turn(struct kunit *test)
 	struct end *a = &bench->a;
 	struct ib_mr *mr = bench_register(a, LENGTH, 0);
 
+	/* Both are tried before an RNR NAK can stop the queue. */
+	local_bh_disable();
 	bench_send(a, 1, 0);
 	bench_post(a, &wr, (struct ib_sge) { .addr = 1, .length = LENGTH, .lkey = mr->lkey });
+	local_bh_enable();
 	KUNIT_EXPECT_TRUE(test, bench_idle(a));
 	bench_receive(&bench->b, LENGTH);
 	bench_receive(&bench->b, LENGTH);
@@ -261,8 +264,11 @@ static void invalidation_waits_for_a_send_that_repeats(struct kunit *test)
 	struct end *a = &bench->a;
 	struct ib_mr *mr = bench_register(a, LENGTH, 0);
 
+	/* Both are tried before an RNR NAK can stop the queue. */
+	local_bh_disable();
 	bench_post(a, &wr, (struct ib_sge) { .length = LENGTH, .lkey = mr->lkey });
 	invalidate(a, IB_WR_LOCAL_INV, mr->lkey);
+	local_bh_enable();
 	AWAIT(test, bench_counter(test, RXE_RNR_NAKS_RECEIVED));
 	bench_receive(&bench->b, LENGTH);
 	EXPECT_WC(a, IB_WC_SUCCESS);

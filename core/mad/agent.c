@@ -284,10 +284,10 @@ void ib_mad_count_overflow(struct ib_mad_agent *agent)
 {
 	mad_count(to_mad_agent(agent)->qp->port, MAD_NO_RESOURCES);
 }
-IB_EXPORT_PRIVATE(ib_mad_count_overflow);
+EXPORT_SYMBOL_NS_GPL(ib_mad_count_overflow, IB_CORE_PRIVATE);
 
 void ib_mad_count_unwanted(struct ib_mad_agent *agent)
 {
 	mad_count(to_mad_agent(agent)->qp->port, MAD_UNSOLICITED);
 }
-IB_EXPORT_PRIVATE(ib_mad_count_unwanted);
+EXPORT_SYMBOL_NS_GPL(ib_mad_count_unwanted, IB_CORE_PRIVATE);

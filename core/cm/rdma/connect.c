@@ -26,9 +26,12 @@ int rcm_user_connect(struct rdma_cm_id *pub, const struct rdma_conn_param *param
 	if (err)
 		return err;
 	note_qp(id, param, ece);
+
+	/* A listener on this host may have the request before the manager has returned. */
+	rcm_advance(id, RCM_CONNECT);
 	err = id->manager->connect(id, param);
-	if (!err)
-		rcm_advance(id, RCM_CONNECT);
+	if (err)
+		rcm_set_state(id, RCM_ROUTE_RESOLVED);
 	return err;
 }
 EXPORT_SYMBOL_NS_GPL(rcm_user_connect, RDMA_CM_PRIVATE);

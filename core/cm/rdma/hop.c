@@ -2,6 +2,7 @@
 /* Routes and neighbours. IPv6 is reached through its stubs, so it need not be loaded. */
 #include <linux/hashtable.h>
 #include <net/ip6_route.h>
+#include <net/ip_fib.h>
 #include <net/ipv6_stubs.h>
 #include <net/netevent.h>
 #include <net/route.h>
@@ -147,6 +148,36 @@ int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_a
 	if (err)
 		dev_put(hop->ndev);
 	return err;
+}
+
+/* Asked for a route by a given interface, IPv4 makes one up. Its tables do not. */
+static bool ipv4_leads_to(struct net_device *ndev, __be32 src, __be32 dst)
+{
+	struct flowi4 flow = { .flowi4_oif = ndev->ifindex, .saddr = src, .daddr = dst };
+	struct fib_result found;
+
+	guard(rcu)();
+	return !fib_lookup(dev_net(ndev), &flow, &found, 0) && found.nhc->nhc_dev == ndev;
+}
+
+/* Whether there is a route from @src to @dst by @ndev, or @dst is that interface's own. */
+bool rcm_leads_to(struct net_device *ndev, const struct in6_addr *src, const struct in6_addr *dst)
+{
+	struct rcm_hop hop = { .src = *src, .dst = *dst };
+	struct net_device *way;
+	struct dst_entry *route;
+	bool local;
+
+	if (ipv6_addr_v4mapped(dst))
+		return ipv4_leads_to(ndev, src->s6_addr32[3], dst->s6_addr32[3]);
+
+	route = route_ipv6(dev_net(ndev), ndev->ifindex, &hop, &local);
+	if (IS_ERR(route))
+		return false;
+	way = local ? rcm_interface_with(dev_net(ndev), dst, ndev->ifindex) : interface_of(route);
+	dst_release(route);
+	dev_put(way);
+	return way == ndev;
 }
 
 void rcm_hop_stop_waiting(struct rcm_hop_waiter *waiter)

@@ -38,6 +38,7 @@ struct rcm_hop_waiter {
 struct net_device *rcm_interface_with(struct net *net, const struct in6_addr *ip, int ifindex);
 int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_addr *dst,
 		 int ifindex, struct rcm_hop_waiter *waiter, struct rcm_hop *hop);
+bool rcm_leads_to(struct net_device *ndev, const struct in6_addr *src, const struct in6_addr *dst);
 void rcm_hop_stop_waiting(struct rcm_hop_waiter *waiter);
 
 int rcm_hop_init(void);

@@ -86,6 +86,26 @@ static int send_lookup(struct rcm_id *id, __be64 service_id, const void *data, u
 	return ib_send_cm_sidr_req(id->conn, &lookup);
 }
 
+/*
+ * The private data of an AF_IB id is all its own, but the peer takes what looks
+ * like a header for one. On RoCE we know whose address and port that may name.
+ */
+static int check_own_header(struct rcm_id *id, const struct rcm_header *header)
+{
+	const union ib_gid *gid = &rcm_link(id)->sgid_attr->gid;
+	struct rcm_endpoint src, dst;
+
+	if (!rdma_protocol_roce(id->pub.device, id->port->num) ||
+	    !rcm_header_parse(header, 0, &src, &dst))
+		return 0;
+	if (ipv6_addr_equal(&src.ip, rdma_gid_in6(gid)) &&
+	    (src.port == id->binding.local.port ||
+	     !inet_port_requires_bind_service(rcm_net(id), src.port)))
+		return 0;
+	return rcm_refuse(id, RCM_CONNECT, -EACCES, "the private data claims to be from %s",
+			  rcm_name(&src));
+}
+
 static int ibcm_connect(struct rcm_id *id, const struct rdma_conn_param *param)
 {
 	__be64 service_id = rdma_get_service_id(&id->pub, (struct sockaddr *)rcm_dst(id));
@@ -98,10 +118,14 @@ static int ibcm_connect(struct rcm_id *id, const struct rdma_conn_param *param)
 	err = ib_check_max(id->pub.device, "rdma_connect", param, private_data_len, room - len);
 	if (err)
 		return err;
-	if (len)
-		rcm_header_build((struct rcm_header *)data, &id->binding.local, &id->binding.peer);
 	if (param->private_data)
 		memcpy(data + len, param->private_data, param->private_data_len);
+	if (len)
+		rcm_header_build((struct rcm_header *)data, &id->binding.local, &id->binding.peer);
+	else
+		err = check_own_header(id, (struct rcm_header *)data);
+	if (err)
+		return err;
 	len += param->private_data_len;
 
 	/* One whose request could not be sent is idle, and serves the next try. */

@@ -138,6 +138,7 @@ void rcm_set_state(struct rcm_id *id, enum rcm_state state)
 	lockdep_assert_held(&id->lock);
 	if (id->state == RCM_REQUESTED && state != RCM_REQUESTED && !rcm_is_user(id))
 		rcm_leave_backlog(id);
+	WRITE_ONCE(id->binding.connecting, state == RCM_CONNECTING);
 	WRITE_ONCE(id->state, state);
 }
 

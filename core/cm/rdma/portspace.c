@@ -177,6 +177,7 @@ bool rcm_binding_covers(const struct rcm_binding *binding, const struct rcm_endp
 	return rcm_same_address(&binding->local, end);
 }
 
+/* Whether an id on @port is waiting, right now, for an answer from @peer. */
 bool rcm_port_connects_to(struct net *net, u16 space, u16 port, const struct rcm_endpoint *peer)
 {
 	struct rcm_ports *ports = ports_of(net);
@@ -188,7 +189,7 @@ bool rcm_port_connects_to(struct net *net, u16 space, u16 port, const struct rcm
 	if (!owners)
 		return false;
 	hlist_for_each_entry(binding, owners, node)
-		if (rcm_same_endpoint(&binding->peer, peer))
+		if (READ_ONCE(binding->connecting) && rcm_same_endpoint(&binding->peer, peer))
 			return true;
 	return false;
 }

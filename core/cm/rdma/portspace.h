@@ -13,6 +13,7 @@
  * @space: an &enum rdma_ucm_port_space
  * @reuse: shares the port with others that do, as long as none of them listens
  * @afonly: as a wildcard, it stands for the addresses of its own family only
+ * @connecting: its request to @peer is on its way. The owner sets this without a lock.
  *
  * Once bound it changes only through the functions below, under the namespace's
  * lock. Its owner, who serialises those calls, may read it without.
@@ -24,6 +25,7 @@ struct rcm_binding {
 	u16 space;
 	bool reuse;
 	bool afonly;
+	bool connecting;
 };
 
 int rcm_binding_claim(struct net *net, struct rcm_binding *binding);

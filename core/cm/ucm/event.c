@@ -57,6 +57,7 @@ static void enqueue(struct ucm_event *event)
 		list_add_tail(&event->in_file, &file->events);
 		list_add_tail(&event->in_id, &id->events);
 		WRITE_ONCE(id->unread, id->unread + 1);
+		ucm_count_ids(file, !!event->request);
 	}
 	wake_up_interruptible_poll(&file->readers, EPOLLIN | EPOLLRDNORM);
 }
@@ -116,6 +117,7 @@ static void dequeue(struct ucm_event *event)
 	list_del(&event->in_file);
 	list_del(&event->in_id);
 	WRITE_ONCE(event->id->unread, event->id->unread - 1);
+	ucm_count_ids(event->id->file, -!!event->request);
 }
 
 /* Drops what a group that has been left still has in the queue. */

@@ -85,9 +85,11 @@ void ucm_id_give_to(struct ucm_id *id, struct ucm_file *file)
 
 	lockdep_assert_held(&file->lock);
 	list_add_tail(&id->in_file, &file->ids);
-	WRITE_ONCE(file->id_count, file->id_count + 1);
-	list_for_each_entry(event, &id->events, in_id)
+	ucm_count_ids(file, 1);
+	list_for_each_entry(event, &id->events, in_id) {
 		list_add_tail(&event->in_file, &file->events);
+		ucm_count_ids(file, !!event->request);
+	}
 	/* Pairs with ucm_id_find(). */
 	smp_store_release(&id->file, file);
 }
@@ -101,9 +103,11 @@ static void take_from(struct ucm_id *id, struct ucm_file *file)
 	guard(spinlock)(&file->lock);
 	WRITE_ONCE(id->file, NULL);
 	list_del(&id->in_file);
-	WRITE_ONCE(file->id_count, file->id_count - 1);
-	list_for_each_entry(event, &id->events, in_id)
+	ucm_count_ids(file, -1);
+	list_for_each_entry(event, &id->events, in_id) {
 		list_del(&event->in_file);
+		ucm_count_ids(file, -!!event->request);
+	}
 }
 
 /* Destroys an id that never had an owner. */

@@ -34,7 +34,7 @@
 struct ucm_file {
 	spinlock_t lock;	/* guards the rest, and in its ids what says so */
 	struct list_head ids;
-	unsigned int id_count;
+	unsigned int id_count;	/* with those of unread requests */
 	struct list_head events;
 	wait_queue_head_t readers;
 };
@@ -152,6 +152,12 @@ struct ucm_call {
 		struct ib_uverbs_qp_attr qp_attr;
 	} out;
 };
+
+static inline void ucm_count_ids(struct ucm_file *file, int change)
+{
+	lockdep_assert_held(&file->lock);
+	WRITE_ONCE(file->id_count, file->id_count + change);
+}
 
 #define ucm_refuse(call, err, ...) ib_refuse(NULL, (call)->name, err, __VA_ARGS__)
 

@@ -4,6 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <net/arp.h>
 
+#include "core/cm/rdma/header.h"
 #include "core/mad/sa.h"
 #include "tests/kunit/mad/user.h"
 #include "tests/kunit/mock/net.h"
@@ -200,6 +201,37 @@ static void gids_connect(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, &peer->sib_addr, subnet.a.gid, sizeof(peer->sib_addr));
 }
 
+static struct consumer *call_from(struct kunit *test, const char *address, u32 qp_num)
+{
+	struct rcm_endpoint src = rcm_endpoint_of(test_sockaddr(test, address, 5000));
+	struct rcm_endpoint dst = rcm_endpoint_of(test_sockaddr(test, "192.0.2.2", PORT));
+	struct consumer *client = consumer_create(test, subnet.a.net, RDMA_PS_TCP);
+	struct rcm_header header;
+	struct rdma_conn_param param = { &header, sizeof(header), .qp_num = qp_num };
+
+	rcm_header_build(&header, &src, &dst);
+	OK(test, rdma_resolve_addr(client->id, test_sockaddr_ib(test, subnet.a.gid, RDMA_PS_TCP, 0),
+				   test_sockaddr_ib(test, subnet.b.gid, RDMA_PS_TCP, PORT), 1));
+	NEXT(test, client, ADDR_RESOLVED);
+	give_path(test, client);
+	OK(test, rdma_connect(client->id, &param));
+	return client;
+}
+
+static void a_request_from_another_network_is_rejected(struct kunit *test)
+{
+	struct consumer *listener;
+
+	test_net_add_address(test, test_net_dummy(test, subnet.b.net, "eth0"), "198.51.100.1");
+	listener = consumer_listen(test, subnet.b.net, RDMA_PS_TCP,
+				   test_sockaddr(test, "0.0.0.0", PORT));
+	NEXT(test, call_from(test, "198.51.100.7", 0x100), REJECTED);
+	NEXT(test, call_from(test, "198.51.100.1", 0x101), REJECTED);
+	EXPECT_QUIET(test, listener);
+	call_from(test, "192.0.2.1", 0x102);
+	NEXT(test, listener, CONNECT_REQUEST);
+}
+
 static void a_gid_needs_a_port_on_its_subnet(struct kunit *test)
 {
 	struct consumer *client = consumer_create(test, subnet.a.net, RDMA_PS_TCP);
@@ -313,6 +345,7 @@ static void groups_are_joined_through_the_sa(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(ipoib_addresses_connect),
 	KUNIT_CASE(gids_connect),
+	KUNIT_CASE(a_request_from_another_network_is_rejected),
 	KUNIT_CASE(a_gid_needs_a_port_on_its_subnet),
 	KUNIT_CASE(a_route_fails_is_retried_or_given_up),
 	KUNIT_CASE(groups_are_joined_through_the_sa),

@@ -9,7 +9,10 @@
 #include <rdma/ib_provider.h>
 #include <rdma/ib_sa.h>
 
+#include "core/cm/rdma/header.h"
+#include "core/cm/rdma/id.h"
 #include "sw/rxe/device.h"
+#include "tests/kunit/mad/fabric.h"
 #include "tests/kunit/mock/net.h"
 #include "tests/kunit/mock/reasons.h"
 #include "tests/kunit/rdmacm/consumer.h"
@@ -220,6 +223,74 @@ static void a_gid_is_an_address_too(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, peer->sib_family, AF_IB);
 	KUNIT_EXPECT_MEMEQ(test, &peer->sib_addr, &gid, sizeof(gid));
 	send_message(test, client, server);
+}
+
+static int connect_as(struct kunit *test, struct consumer *client, const char *address, u16 port)
+{
+	struct rcm_endpoint src = rcm_endpoint_of(test_sockaddr(test, address, port));
+	struct rcm_endpoint dst = rcm_endpoint_of(AT(test, IPV4));
+	struct rcm_header header;
+	struct rdma_conn_param param = { &header, sizeof(header), .qp_num = 0x1234 };
+
+	rcm_header_build(&header, &src, &dst);
+	return rdma_connect(client->id, &param);
+}
+
+static void a_gid_cannot_pose_as_another_address(struct kunit *test)
+{
+	struct consumer *listener = listen_at(test, AT(test, IPV4));
+	struct consumer *client = consumer_create(test, home(test), RDMA_PS_TCP);
+	struct in6_addr gid = test_net_parse(test, IPV4);
+
+	route(test, client, test_sockaddr_ib(test, &gid, RDMA_PS_TCP, PORT));
+	EXPECT_REFUSED(test, connect_as(test, client, NEIGHBOUR, 5000), -EACCES, NEIGHBOUR);
+	EXPECT_REFUSED(test, connect_as(test, client, IPV4, 665), -EACCES, ":665");
+	OK(test, connect_as(test, client, IPV4, 5000));
+	NEXT(test, listener, CONNECT_REQUEST);
+}
+
+static void only_a_connecting_id_vouches_for_a_loopback_request(struct kunit *test)
+{
+	struct consumer *listener = listen_at(test, AT(test, "127.0.0.1"));
+	struct consumer *client = call(test, AT(test, "127.0.0.1"));
+	struct rcm_binding *binding = &to_rcm(client->id)->binding;
+	u16 port = binding->local.port;
+
+	KUNIT_EXPECT_TRUE(test,
+			  rcm_port_connects_to(home(test), RDMA_PS_TCP, port, &binding->peer));
+	answer(test, listener, client);
+	KUNIT_EXPECT_FALSE(test,
+			   rcm_port_connects_to(home(test), RDMA_PS_TCP, port, &binding->peer));
+}
+
+static enum sa_path_rec_type path_type(struct kunit *test, struct net *net)
+{
+	struct consumer *client = consumer_create(test, net, RDMA_PS_TCP);
+
+	return route(test, client, AT(test, IPV4))->id->route.path_rec->rec_type;
+}
+
+/* rxe has version 2 only, so this takes a mock with both. */
+static void the_default_mode_picks_the_gid(struct kunit *test)
+{
+	struct net *net = test_net_namespace(test);
+	struct net_device *ndev = test_net_dummy(test, net, "eth0");
+	struct fabric_node *node = fabric_alloc(fabric_create(test), RDMA_NODE_IB_CA,
+						IB_PROTOCOL_ROCE);
+	struct rcm_device *device;
+
+	rtnl_lock();
+	ib_device_set_netdev(node->device, ndev, 1);
+	rtnl_unlock();
+	mock_register(test, node->mock);
+	test_net_add_address(test, ndev, IPV4);
+	KUNIT_EXPECT_EQ(test, path_type(test, net), SA_PATH_REC_TYPE_ROCE_V2);
+
+	device = rcm_device_get(node->device);
+	KUNIT_ASSERT_NOT_NULL(test, device);
+	device->ports[1].gid_type = IB_GID_TYPE_ROCE;
+	rcm_device_put(device);
+	KUNIT_EXPECT_EQ(test, path_type(test, net), SA_PATH_REC_TYPE_ROCE_V1);
 }
 
 static void options_reach_the_qps(struct kunit *test)
@@ -605,6 +676,9 @@ static void the_backlog_bounds_unanswered_requests(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(connects_carries_data_and_ends, meeting_gen_params),
 	KUNIT_CASE(a_gid_is_an_address_too),
+	KUNIT_CASE(a_gid_cannot_pose_as_another_address),
+	KUNIT_CASE(only_a_connecting_id_vouches_for_a_loopback_request),
+	KUNIT_CASE(the_default_mode_picks_the_gid),
 	KUNIT_CASE(options_reach_the_qps),
 	KUNIT_CASE(a_reject_carries_its_reason),
 	KUNIT_CASE(requests_for_others_are_turned_away),

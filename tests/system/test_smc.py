@@ -260,7 +260,9 @@ class AgainstStock(base.SmcTest):
                   for steps in ([], [good[:50]], [good, "reply"])]
         for client in silent:
             client.wait_for_output("^connected$")
-        silent[-1].wait_for_output(f"^{clc.EYE.hex()}")
+        accept = silent[-1].wait_for_output(f"^{clc.EYE.hex()}.*\n")[0]
+        # The system id ends in our MAC address.
+        self.assertEqual(bytes.fromhex(accept)[10:16].hex(":"), self.a.interfaces[0].mac)
 
         called = act(self.b, f"socket smc; connect {self.a.ipv4} {port}; {script}; close")
         await_pause(served)
@@ -313,7 +315,7 @@ class AgainstStockWithUpsets(base.SmcTest):
             ["tshark", "-n", "-r", pcap, "-Y", f"ip.src == {self.a.ipv4} && smc", "-T", "fields",
              "-e_ws.col.Info", "-e_ws.malformed"],
             check=True, capture_output=True, text=True).stdout
-        for message in "Proposal", "Accept", "Confirm", "CDC":
+        for message in "Proposal", "Accept", "Confirm Link", "CDC":
             self.assertIn(message, rows)
         self.assertNotIn("Malformed", rows)
 
@@ -350,6 +352,18 @@ class BetweenVerbenas(base.SmcTest):
 
     def test_endings(self):
         self.check_endings("SMC-R")
+
+    def test_port_goes_down_and_up(self):
+        script = "pause; exchange 100000 100000; sums; close"
+        ends = self.connect(self.a, self.b, script, script)
+        await_pause(*ends)
+        for change, state in (self.lab.cables[0].pull, "DOWN"), (self.lab.cables[0].plug, "ACTIVE"):
+            change()
+            for guest in self.guests:
+                guest.wait_for_file("/sys/class/infiniband/rxe0/ports/1/state", state)
+        resume(*ends)
+        self.assert_same_data(*ends)
+        self.transfer(self.b, self.a)
 
     def test_endings_after_a_fallback(self):
         """This is TCP, so it also shows that the expectations are TCP's."""

@@ -180,8 +180,8 @@ static void read_ports(struct smc_device *dev)
 }
 
 /*
- * A port that goes down or loses an address may be back within the queue
- * pair's retries. So its links are tested, and not given up.
+ * A port that goes down or loses an address may be back before anything is
+ * sent. So its links are not given up, but tested once it is active.
  */
 static void event_work(struct work_struct *work)
 {
@@ -192,7 +192,9 @@ static void event_work(struct work_struct *work)
 		return;
 	}
 	read_ports(dev);
-	smc_groups_test_device(dev);
+	for (u32 port = 1; port <= dev->ib->phys_port_cnt; port++)
+		if (dev->port_active[port - 1])
+			smc_groups_test_port(dev, port);
 }
 
 static void on_event(struct ib_event_handler *handler, struct ib_event *event)

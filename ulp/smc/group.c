@@ -259,13 +259,13 @@ static bool is_on_device(const struct smc_group *group, const struct smc_device 
 	return !smc_group_has_failed(group) && READ_ONCE(group->link.path.dev) == dev;
 }
 
-void smc_groups_test_device(const struct smc_device *dev)
+void smc_groups_test_port(const struct smc_device *dev, u32 port)
 {
 	struct smc_group *group;
 
 	guard(mutex)(&smc_groups_mutex);
 	list_for_each_entry(group, &smc_groups, node)
-		if (is_on_device(group, dev))
+		if (is_on_device(group, dev) && group->link.port == port)
 			smc_flows_test_link(group);
 }
 

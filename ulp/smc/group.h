@@ -95,7 +95,7 @@ void smc_group_fail(struct smc_group *group, enum smc_fault fault);
 void smc_group_tend(struct smc_group *group);
 void smc_group_notify(struct smc_group *group, struct smc_buf *about);
 
-void smc_groups_test_device(const struct smc_device *dev);
+void smc_groups_test_port(const struct smc_device *dev, u32 port);
 void smc_groups_lose_device(const struct smc_device *dev);
 void smc_groups_close_net(const struct net *net);
 

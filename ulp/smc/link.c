@@ -307,6 +307,7 @@ void smc_link_init(struct smc_link *link, struct smc_group *group, struct smc_pa
 	link->path = *path;
 	path->dev = NULL;
 
+	link->port = link->path.gid->port_num;
 	link->local.gid = link->path.gid->gid;
 	memcpy(link->local.mac, link->path.mac, ETH_ALEN);
 	link->local.psn = get_random_u32() & PSN_MASK;
@@ -363,7 +364,7 @@ int smc_link_open(struct smc_link *link)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_INIT,
-		.port_num = link->path.gid->port_num,
+		.port_num = link->port,
 		.qp_access_flags = IB_ACCESS_REMOTE_WRITE,
 	};
 	struct ib_port_attr port;
@@ -411,7 +412,7 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 
 	link->peer = *peer;
 	link->local.mtu = receive.path_mtu;
-	rdma_ah_set_port_num(&receive.ah_attr, link->path.gid->port_num);
+	rdma_ah_set_port_num(&receive.ah_attr, link->port);
 	rdma_ah_set_grh(&receive.ah_attr, &link->peer.gid, 0, link->path.gid->index,
 			hop->routed ? IPDEFTTL : 1, 0);
 	memcpy(receive.ah_attr.roce.dmac, hop->routed ? hop->gateway_mac : peer->mac, ETH_ALEN);

@@ -30,6 +30,7 @@ struct smc_dma_area {
 struct smc_link {
 	struct smc_group *group;
 	struct smc_path path;
+	u32 port;
 	struct smc_endpoint local;
 	struct smc_endpoint peer;	/* from smc_link_connect() on */
 	u8 id;				/* the server chooses it */

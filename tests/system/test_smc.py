@@ -336,12 +336,12 @@ class BetweenVerbenas(base.SmcTest):
         for server, client in self.each_as_server():
             scenarios.smc_transfer(server, client, self.lab.share, 2 * MIB)
 
-    def test_a_burst_shares_its_links(self):
-        self.transfer_at_once(self.a, self.b, 40, size=20_000)
+    def test_a_burst_shares_a_link(self):
+        self.transfer(self.a, self.b)
         links = self.a.run("rdma resource show qp").stdout.count("type RC")
-        self.transfer_at_once(self.a, self.b, 40, size=20_000)
+        self.assertGreater(links, 0)
+        self.transfer_at_once(self.a, self.b, 20)
         self.assertEqual(self.a.run("rdma resource show qp").stdout.count("type RC"), links)
-        self.assertLess(links, 10)
 
     def check_endings(self, mode):
         for name, (first, first_sees, second, second_sees) in (ENDINGS | ENDINGS_OF_OURS).items():

@@ -98,7 +98,8 @@ class SmcTest(GuestTest):
         ends = (serve(server, port, f"fork {count}; accept; {script}"),
                 act(client, f"fork {count}; socket smc; connect {server.ipv4} {port}; {script}"))
         for end in ends:
-            end.wait_for_output(rf"(?s)(^paused$.*?){{{count}}}")
+            server.wait_until(lambda: end.stderr.count("paused") == count or end.status is not None,
+                              f"{count} connections")
         resume(*ends)
         self.assert_same_data(*ends, count=count)
 

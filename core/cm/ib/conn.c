@@ -147,6 +147,8 @@ void ibcm_conn_cut_off(struct ibcm_conn *conn)
 	scoped_guard(mutex, &conn->lock) {
 		ibcm_empty_inbox_locked(conn);
 		ibcm_enter_locked(conn, IB_CM_IDLE);
+		/* A request that waits for its turn has to find nothing at all to do. */
+		WRITE_ONCE(conn->notices, 0);
 		ibcm_wind_down_locked(conn);
 	}
 	ibcm_wait_for_upcalls(conn);

@@ -164,22 +164,53 @@ const struct ibcm_rule *ibcm_accept_locked(struct ibcm_conn *conn, struct ibcm_r
 	return rule;
 }
 
-/* Takes over @rx. */
+static bool ibcm_has_copy_locked(struct ibcm_conn *conn, const struct ibcm_rx *rx)
+{
+	struct ibcm_rx *queued;
+
+	lockdep_assert_held(&conn->lock);
+	list_for_each_entry(queued, &conn->inbox, inbox) {
+		if (queued->source.zone == rx->source.zone &&
+		    !memcmp(&queued->mad, &rx->mad, sizeof(rx->mad)))
+			return true;
+	}
+	return false;
+}
+
+/* Whether @rx rejects a request that is still waiting for its listener. */
+static bool ibcm_withdraws_locked(struct ibcm_conn *conn, const struct ibcm_rx *rx)
+{
+	struct ibcm_rx *request = list_first_entry_or_null(&conn->inbox, struct ibcm_rx, inbox);
+
+	lockdep_assert_held(&conn->lock);
+	return rx->msg.type == IBCM_REJ && request && request->first &&
+	       rx->source.zone == request->source.zone &&
+	       rx->msg.sender_id == request->msg.sender_id;
+}
+
+/* Takes over @rx. Duplicates never enter the inbox, where they would crowd out the news. */
 static void ibcm_deliver(struct ibcm_conn *conn, struct ibcm_rx *rx)
 {
-	const struct ibcm_rule *rule;
+	const struct ibcm_rule *rule = NULL;
 
 	guard(mutex)(&conn->lock);
-	rule = ibcm_is_from_peer_locked(conn, rx) ? ibcm_rule_locked(conn, ibcm_input_of(conn, rx))
-						  : NULL;
-	if (!conn->inbox_len && (!rule || rule->event == IBCM_NO_EVENT)) {
+	if (ibcm_has_copy_locked(conn, rx)) {
+		ibcm_count(rx->port, IBCM_RX_DUPLICATES, rx->msg.type);
+		ibcm_rx_free(rx);
+		return;
+	}
+
+	if (ibcm_is_from_peer_locked(conn, rx))
+		rule = ibcm_rule_locked(conn, ibcm_input_of(conn, rx));
+	/* One that means nothing now may do so after those that are ahead of it. */
+	if (rule ? rule->event == IBCM_NO_EVENT : !conn->inbox_len) {
 		ibcm_accept_locked(conn, rx);
 		ibcm_rx_free(rx);
 		return;
 	}
 
 	/* The peer's next REQ may name the same QP, and arrive before @rx has had its turn. */
-	if (rule && !ibcm_table[rule->next].has_qp) {
+	if (rule ? !ibcm_table[rule->next].has_qp : ibcm_withdraws_locked(conn, rx)) {
 		scoped_guard(mutex, &conn->dev->lock)
 			ibcm_unclaim_locked(conn->dev, &conn->peer_qp);
 	}

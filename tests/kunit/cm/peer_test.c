@@ -274,9 +274,13 @@ static void a_slow_handler_holds_up_events_but_not_answers(struct kunit *test)
 	inject(node, IBCM_REQ, PEER_ID, NULL);
 	wait_for_completion(&gate->entered);
 	end = listener->request;
+	for (int i = 0; i < IBCM_MAX_INBOX + 3; i++) {
+		struct ibcm_msg rej = peer_msg(node, IBCM_REJ, PEER_ID, end);
+
+		rej.tid = cpu_to_be64(i);
+		lab_inject(node, &rej);
+	}
 	inject(node, IBCM_REQ, PEER_ID, NULL);
-	for (int i = 0; i < IBCM_MAX_INBOX + 3; i++)
-		inject(node, IBCM_REJ, PEER_ID, end);
 	lab_wait_for_arrivals(node);
 
 	KUNIT_EXPECT_EQ(test, COUNTED(node, TX_MSGS, MRA), 1);
@@ -288,6 +292,58 @@ static void a_slow_handler_holds_up_events_but_not_answers(struct kunit *test)
 	EVENT(end, REQ_RECEIVED, REQ_RCVD);
 	EVENT(end, REJ_RECEIVED, IDLE);
 	EXPECT_NO_EVENT(test, end);
+}
+
+static void a_waiting_request_can_be_withdrawn(struct kunit *test)
+{
+	struct lab_end *listener = make_listener(test), *withdrawn;
+	struct gate *gate = add_gate(listener);
+	struct lab_node *node = listener->node;
+	struct ibcm_msg msg = peer_msg(node, IBCM_REJ, PEER_ID + 1, NULL);
+
+	inject(node, IBCM_REQ, PEER_ID, NULL);
+	for (int i = 0; i <= IBCM_MAX_RETRIES; i++)
+		inject(node, IBCM_REQ, PEER_ID + 1, NULL);
+	msg.rej.reason = IB_CM_REJ_TIMEOUT;
+	msg.info = &msg.qp.ca_guid;
+	msg.info_len = sizeof(msg.qp.ca_guid);
+	lab_inject(node, &msg);
+
+	/* The peer tries again, with the same QP. */
+	msg = peer_msg(node, IBCM_REQ, PEER_ID + 2, NULL);
+	msg.qp.qpn = PEER_ID + 1;
+	lab_inject(node, &msg);
+	lab_wait_for_arrivals(node);
+	KUNIT_EXPECT_EQ(test, COUNTED(node, RX_DUPLICATES, REQ), IBCM_MAX_RETRIES);
+
+	complete_all(&gate->open);
+	EXPECT_SILENCE(node->lab);
+	KUNIT_ASSERT_EQ(test, be32_to_cpu(listener->request->id->remote_id), PEER_ID + 2);
+	withdrawn = listener->request->earlier;
+	EVENT(withdrawn, REQ_RECEIVED, REQ_RCVD);
+	EVENT(withdrawn, REJ_RECEIVED, IDLE);
+}
+
+static void removal_frees_a_waiting_request_that_is_stale(struct kunit *test)
+{
+	struct lab_end *listener = make_listener(test);
+	struct gate *gate = add_gate(listener);
+	struct lab_node *node = listener->node;
+	struct ibcm_msg rival = peer_msg(node, IBCM_REQ, PEER_ID + 2, NULL);
+
+	inject(node, IBCM_REQ, PEER_ID, NULL);
+	inject(node, IBCM_REQ, PEER_ID + 1, NULL);
+	rival.qp.qpn = PEER_ID + 1;
+	lab_inject(node, &rival);
+	lab_wait_for_arrivals(node);
+
+	/* The part of a removal that concerns it, before its turn can come. */
+	ibcm_conn_cut_off(list_last_entry(&lab_conn(listener)->requests, struct ibcm_conn,
+					  requests));
+	complete_all(&gate->open);
+	lab_settle(node->lab);
+	KUNIT_EXPECT_NULL(test, listener->request->earlier);
+	KUNIT_EXPECT_EQ(test, list_count_nodes(&node->dev->conns), 2);
 }
 
 static void expect_destroy_to_wait(struct kunit *test, struct gate *gate)
@@ -479,6 +535,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_calls_say_why),
 	KUNIT_CASE(a_shared_listener_lasts_until_its_last_share),
 	KUNIT_CASE(a_slow_handler_holds_up_events_but_not_answers),
+	KUNIT_CASE(a_waiting_request_can_be_withdrawn),
+	KUNIT_CASE(removal_frees_a_waiting_request_that_is_stale),
 	KUNIT_CASE(destroying_waits_for_the_handler_and_ends_the_events),
 	KUNIT_CASE(destroying_a_listener_turns_its_queue_away),
 	KUNIT_CASE(a_qp_is_free_as_soon_as_its_dreq_has_come),

@@ -297,6 +297,7 @@ int ib_register_device(struct ib_device *device, const char *name, struct device
 		return ib_refuse(NULL, "register_device", -EOPNOTSUPP,
 				 "a software device needs all memory to be mapped");
 	device->dma_device = dma_device;
+	ib_resources_start(device);
 
 	err = ib_registry_add(device, name);
 	if (err)

@@ -30,6 +30,9 @@
  * 8. The RTNL: the ports' interfaces, and which ports follow addresses.
  * 9. The lock of a GID table.
  *
+ * IPoIB calls the verbs under the RTNL, so for hardware 6 comes after 8, and so
+ * does 7 for an InfiniBand port. Those locks have lockdep classes of their own.
+ *
  * GID and P_Key tables and the list of devices are read without a lock.
  */
 

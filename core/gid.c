@@ -10,6 +10,9 @@
 
 #include "core/gid.h"
 
+/* An address names its source GID in one byte. */
+#define USER_GID_INDEXES	256
+
 static struct ib_gid_entry *entry_at(const struct ib_gid_table *table, int index)
 {
 	return rcu_dereference_protected(table->slots[index], lockdep_is_held(&table->lock));
@@ -200,16 +203,17 @@ static struct ib_gid_entry *find_entry(const struct ib_gid_table *table, entry_t
 
 /*
  * An address that replaces one of its kind on an interface takes over its
- * index. Other absent entries are kept for as long as there is room.
+ * index. Other absent entries are kept while there is room that users can name.
  */
 static int choose_slot(const struct ib_gid_table *table, const struct ib_gid_address *address)
 {
 	struct ib_gid_entry *entry = find_entry(table, is_renumbered, address);
 
-	if (!entry && table->used < table->len)
-		return table->used;
-	entry = entry ?: find_entry(table, is_reusable, address);
-	return entry ? entry->attr.index : -ENOSPC;
+	if (!entry && table->used >= min(table->len, USER_GID_INDEXES))
+		entry = find_entry(table, is_reusable, address);
+	if (entry)
+		return entry->attr.index;
+	return table->used < table->len ? table->used : -ENOSPC;
 }
 
 static int add_address(struct ib_port *port, const struct ib_gid_address *address)

@@ -216,7 +216,11 @@ static void free_tables(struct ib_port *port)
 int ib_port_start(struct ib_port *port)
 {
 	const struct ib_port_immutable *immutable = ib_port_immutable(port);
+	static struct lock_class_key inside_rtnl;
 	int err;
+
+	if (rdma_protocol_ib(port->device, port->num))
+		lockdep_set_class(&port->cache_lock, &inside_rtnl);
 
 	/* Those of an earlier registration. */
 	free_tables(port);

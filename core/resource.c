@@ -245,6 +245,15 @@ void ib_resources_init(struct ib_device *device)
 	}
 }
 
+/* Once it is known whether the device is hardware. */
+void ib_resources_start(struct ib_device *device)
+{
+	static struct lock_class_key inside_rtnl;
+
+	for (int type = 0; type < IB_RES_TYPES && !ib_uses_virt_dma(device); type++)
+		lockdep_set_class(&device->core->resources[type].lock, &inside_rtnl);
+}
+
 /* The clients have been removed, so whatever is left is one's bug. */
 void ib_resources_report_leaks(struct ib_device *device)
 {

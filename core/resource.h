@@ -33,6 +33,7 @@ static inline int ib_refuse_absent(const struct ib_device *device, const char *v
 
 const char *ib_resource_name(enum ib_resource_type type);
 void ib_resources_init(struct ib_device *device);
+void ib_resources_start(struct ib_device *device);
 void ib_resources_report_leaks(struct ib_device *device);
 void ib_resources_free(struct ib_device *device);
 int ib_cgroup_register(struct ib_device *device);

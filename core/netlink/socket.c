@@ -15,6 +15,7 @@ enum {
 	NEEDS_PORT = BIT(2),
 	/* The handler finds the device itself, if one is named. */
 	OWN_LOOKUP = BIT(3),
+	TELLS_ADMIN_MORE = BIT(4),
 };
 
 struct command {
@@ -25,9 +26,9 @@ struct command {
 	u8 dump_flags;
 };
 
-#define RESOURCE_COMMAND {							\
-	.answer = ib_nl_resource_get, .flags = NEEDS_DEVICE,			\
-	.dump = ib_nl_resource_dump, .dump_flags = NEEDS_DEVICE,		\
+#define RESOURCE_COMMAND {								\
+	.answer = ib_nl_resource_get, .flags = NEEDS_DEVICE | TELLS_ADMIN_MORE,		\
+	.dump = ib_nl_resource_dump, .dump_flags = NEEDS_DEVICE | TELLS_ADMIN_MORE,	\
 }
 
 static const struct command commands[] = {
@@ -199,7 +200,9 @@ static int open_request(struct ib_nl_request *request, struct sk_buff *skb,
 	request->port = IB_NO_PORT;
 	request->portid = NETLINK_CB(skb).portid;
 	request->seq = header->nlmsg_seq;
-	request->privileged = netlink_capable(skb, CAP_NET_ADMIN);
+	/* A security module logs the question, so it is asked only where it matters. */
+	if (flags & (NEEDS_ADMIN | TELLS_ADMIN_MORE))
+		request->privileged = netlink_capable(skb, CAP_NET_ADMIN);
 	if (flags & NEEDS_ADMIN && !request->privileged)
 		return ib_nl_refuse(request, -EPERM, "this needs CAP_NET_ADMIN");
 

@@ -8,19 +8,6 @@ struct attachment {
 	u16 lid;
 };
 
-static struct attachment *find_attachment(struct ib_qp *qp, const union ib_gid *gid, u16 lid)
-{
-	struct attachment *attachment;
-
-	lockdep_assert_held(&qp->lock);
-
-	list_for_each_entry(attachment, &qp->groups, list) {
-		if (attachment->lid == lid && rdma_gid_equal(&attachment->gid, gid))
-			return attachment;
-	}
-	return NULL;
-}
-
 /* Before a QP has a port, it might come to be on any. */
 static bool needs_multicast_lid(const struct ib_qp *qp)
 {
@@ -33,6 +20,20 @@ static bool needs_multicast_lid(const struct ib_qp *qp)
 			return false;
 	}
 	return true;
+}
+
+static struct attachment *find_attachment(struct ib_qp *qp, const union ib_gid *gid, u16 lid)
+{
+	bool has_lid = needs_multicast_lid(qp);
+	struct attachment *attachment;
+
+	lockdep_assert_held(&qp->lock);
+
+	list_for_each_entry(attachment, &qp->groups, list) {
+		if (rdma_gid_equal(&attachment->gid, gid) && (attachment->lid == lid || !has_lid))
+			return attachment;
+	}
+	return NULL;
 }
 
 static int check_group(const struct ib_qp *qp, const union ib_gid *gid, u16 lid)

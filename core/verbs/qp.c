@@ -81,6 +81,8 @@ static void count_users(struct ib_qp *qp, int change)
 
 static void init_qp(struct ib_qp *qp, struct ib_pd *pd, const struct ib_qp_init_attr *init)
 {
+	static struct lock_class_key inside_rtnl;
+
 	qp->device = pd->device;
 	qp->pd = pd;
 	qp->send_cq = init->send_cq;
@@ -95,6 +97,8 @@ static void init_qp(struct ib_qp *qp, struct ib_pd *pd, const struct ib_qp_init_
 	if (is_management_qp(qp->qp_type))
 		qp->port = init->port_num;
 	mutex_init(&qp->lock);
+	if (!ib_uses_virt_dma(qp->device))
+		lockdep_set_class(&qp->lock, &inside_rtnl);
 	INIT_LIST_HEAD(&qp->groups);
 	init_completion(&qp->last_wqe);
 	spin_lock_init(&qp->mr_pool_lock);

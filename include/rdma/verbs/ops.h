@@ -54,7 +54,8 @@ struct rdma_netdev_alloc_params {
  * still try to take a reference.
  *
  * Verbs may sleep, except where it says otherwise. The core serialises modify
- * and query on each QP and SRQ, and resize on each CQ.
+ * and query on each QP and SRQ, and resize on each CQ. A hardware provider's
+ * verbs may be called under the RTNL, so only a software provider's may take it.
  */
 struct ib_device_ops {
 	struct module *owner;
@@ -76,7 +77,7 @@ struct ib_device_ops {
 	int (*get_port_immutable)(struct ib_device *device, u32 port,
 				  struct ib_port_immutable *immutable);
 
-	/* Mandatory. @attr comes zeroed. Never called under the RTNL. */
+	/* Mandatory. @attr comes zeroed. For an Ethernet port it may take the RTNL. */
 	int (*query_port)(struct ib_device *device, u32 port, struct ib_port_attr *attr);
 
 	/* Mandatory with InfiniBand or iWARP ports; the core keeps RoCE tables itself. */

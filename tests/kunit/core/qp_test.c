@@ -180,6 +180,20 @@ static void a_group_is_joined_once_and_left_with_the_qp(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&mock->attachments), 0);
 }
 
+static void a_roce_group_has_no_lid(struct kunit *test)
+{
+	struct mock_device *mock = mock_alloc(test, RDMA_NODE_IB_CA, IB_PROTOCOL_ROCE_V2);
+	union ib_gid group = { .raw = { 0xff, 0x0e, [15] = 1 } };
+	struct ib_qp *qp;
+
+	mock_register(test, mock);
+	qp = keep_qp(test, keep_pd(test, mock), IB_QPT_UD);
+	KUNIT_EXPECT_EQ(test, ib_attach_mcast(qp, &group, 0), 0);
+	KUNIT_EXPECT_EQ(test, ib_attach_mcast(qp, &group, 0xc001), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&mock->attachments), 1);
+	KUNIT_EXPECT_EQ(test, ib_detach_mcast(qp, &group, 7), 0);
+}
+
 static struct kunit_case qp_cases[] = {
 	KUNIT_CASE(creation_names_the_field_at_fault),
 	KUNIT_CASE(only_the_specified_transitions_exist),
@@ -188,6 +202,7 @@ static struct kunit_case qp_cases[] = {
 	KUNIT_CASE(a_path_holds_its_gid_until_reset),
 	KUNIT_CASE(a_failure_changes_the_state),
 	KUNIT_CASE(a_group_is_joined_once_and_left_with_the_qp),
+	KUNIT_CASE(a_roce_group_has_no_lid),
 	{}
 };
 

@@ -206,6 +206,28 @@ static void a_full_table_says_so_and_catches_up(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, index_of(&rig, "10.0.8.1"), 3);
 }
 
+static void churn_keeps_indexes_within_a_byte(struct kunit *test)
+{
+	struct rig rig = make_rig(test, IB_PROTOCOL_ROCE_V2);
+	struct ib_gid_address address = { .type = IB_GID_TYPE_ROCE_UDP_ENCAP, .ndev = rig.ndev };
+	int ifindex = rig.ndev->ifindex;
+
+	rig.mock->ports[1].immutable.gid_tbl_len = IB_MAX_GID_TABLE_LEN;
+	mock_register(test, rig.mock);
+
+	/* As if each were on a new interface: a container's, say. */
+	address.gid = gid_of(&rig, "fd00::");
+	rtnl_lock();
+	for (int i = 1; i <= 300; i++) {
+		address.gid.global.interface_id = cpu_to_be64(i);
+		rig.ndev->ifindex = ifindex + i;
+		KUNIT_EXPECT_EQ(test, ib_gids_sync(ib_port_of(&rig.mock->ib, 1), &address, 1), 0);
+	}
+	rig.ndev->ifindex = ifindex;
+	KUNIT_EXPECT_LE(test, (unsigned int)index_of(&rig, "fd00::12c"), U8_MAX);
+	rtnl_unlock();
+}
+
 static void a_gid_that_the_provider_refuses_is_tried_again(struct kunit *test)
 {
 	struct rig rig = running_rig(test);
@@ -300,6 +322,7 @@ static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(renumbering_reuses_the_index),
 	KUNIT_CASE(a_vlan_brings_and_takes_its_gids),
 	KUNIT_CASE(a_full_table_says_so_and_catches_up),
+	KUNIT_CASE(churn_keeps_indexes_within_a_byte),
 	KUNIT_CASE(a_gid_that_the_provider_refuses_is_tried_again),
 	KUNIT_CASE(a_gid_belongs_to_its_namespace),
 	KUNIT_CASE(an_address_needs_a_fitting_grh),

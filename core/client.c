@@ -173,7 +173,7 @@ struct net_device *ib_get_net_dev_by_params(struct ib_device *device, u32 port, 
 	}
 	return ndev;
 }
-IB_EXPORT_PRIVATE(ib_get_net_dev_by_params);
+EXPORT_SYMBOL_NS_GPL(ib_get_net_dev_by_params, IB_CORE_PRIVATE);
 
 static int hold_cdev(struct ib_client_nl_info *info, int err)
 {

@@ -6,7 +6,7 @@
 #include "core/refusal.h"
 #include "core/resource.h"
 
-#define VERB(name)	{ #name, offsetof(struct ib_device_ops, name) }
+#define VERB(name)	{ #name, offsetof(struct ib_provider_ops, name) }
 
 struct verb {
 	const char *name;
@@ -171,7 +171,7 @@ static void init_core(struct ib_device *device)
 	device->dev.release = release_device;
 }
 
-struct ib_device *__ib_alloc_device(size_t size, const struct ib_device_ops *ops, u8 node_type,
+struct ib_device *__ib_alloc_device(size_t size, const struct ib_provider_ops *ops, u8 node_type,
 				    u32 ports)
 {
 	struct ib_device *device;

@@ -151,11 +151,13 @@ static inline const struct ib_port_immutable *ib_port_immutable(const struct ib_
 	return &port->device->port_immutable[port->num];
 }
 
-#define ib_for_each_port(device, port)					\
-	for ((port) = ib_port_of(device, rdma_start_port(device));	\
-	     (port) <= ib_port_of(device, rdma_end_port(device)); (port)++)
+static inline struct ib_port *ib_nth_port(const struct ib_device *device, u32 nth)
+{
+	return ib_port_or_null(device, rdma_start_port(device) + nth);
+}
 
-DEFINE_FREE(ib_device_put, struct ib_device *, if (!IS_ERR_OR_NULL(_T)) ib_device_put(_T))
+#define ib_for_each_port(device, port) \
+	for (u32 __nth = 0; ((port) = ib_nth_port(device, __nth)); __nth++)
 
 /* main.c */
 extern struct workqueue_struct *ib_core_wq;

@@ -9,8 +9,6 @@
 
 #include <rdma/ib_provider.h>
 
-#define IB_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, IB_CORE_PRIVATE)
-
 #define IB_NO_PORT	U32_MAX
 
 /**

@@ -13,7 +13,7 @@ int ib_check_port(const struct ib_device *device, const char *verb, u32 port)
 	return ib_refuse(device, verb, -EINVAL, "port_num %u is not one of %u to %u", port,
 			 rdma_start_port(device), rdma_end_port(device));
 }
-IB_EXPORT_PRIVATE(ib_check_port);
+EXPORT_SYMBOL_NS_GPL(ib_check_port, IB_CORE_PRIVATE);
 
 /**
  * ib_query_port() - ask the provider for a port's attributes

@@ -4,7 +4,7 @@
 
 #include "core/device.h"
 
-DEFINE_MUTEX(ib_registry_lock);
+DEFINE_MUTEX(ib_registry_lock);	/* see device.h */
 DEFINE_XARRAY_ALLOC(ib_devices);
 
 /* Indexes are not reused soon, so that a stale request does not hit a new device. */

@@ -9,28 +9,28 @@ struct resource_kind {
 	const char *verb;
 	const char *limit_name;		/* NULL if there is no limit */
 	size_t limit_offset;		/* in struct ib_device_attr */
-	size_t size_offset;		/* in struct ib_device_ops */
+	size_t size_offset;		/* in struct ib_provider_ops */
 	size_t common_size;
 	size_t res_offset;
 };
 
-#define OBJECT(common)							\
-	.size_offset = offsetof(struct ib_device_ops, size_##common),	\
-	.common_size = sizeof(struct common),				\
-	.res_offset = offsetof(struct common, res)
+#define OBJECT(name)							\
+	.size_offset = offsetof(struct ib_provider_ops, size_ib_##name),	\
+	.common_size = sizeof(struct ib_##name),			\
+	.res_offset = offsetof(struct ib_##name, res)
 #define LIMIT(member) \
 	.limit_name = #member, .limit_offset = offsetof(struct ib_device_attr, member)
 
 static const struct resource_kind kinds[IB_RES_TYPES] = {
-	[IB_RES_PD]	 = { "pd", "alloc_pd", LIMIT(max_pd), OBJECT(ib_pd) },
-	[IB_RES_CQ]	 = { "cq", "create_cq", LIMIT(max_cq), OBJECT(ib_cq) },
-	[IB_RES_QP]	 = { "qp", "create_qp", LIMIT(max_qp), OBJECT(ib_qp) },
+	[IB_RES_PD]	 = { "pd", "alloc_pd", LIMIT(max_pd), OBJECT(pd) },
+	[IB_RES_CQ]	 = { "cq", "create_cq", LIMIT(max_cq), OBJECT(cq) },
+	[IB_RES_QP]	 = { "qp", "create_qp", LIMIT(max_qp), OBJECT(qp) },
 	[IB_RES_CM_ID]	 = { "cm_id", "create_id" },
-	[IB_RES_MR]	 = { "mr", "reg_mr", LIMIT(max_mr), OBJECT(ib_mr) },
-	[IB_RES_CONTEXT] = { "ctx", "get_context", OBJECT(ib_ucontext) },
-	[IB_RES_SRQ]	 = { "srq", "create_srq", LIMIT(max_srq), OBJECT(ib_srq) },
-	[IB_RES_MW]	 = { "mw", "alloc_mw", LIMIT(max_mw), OBJECT(ib_mw) },
-	[IB_RES_AH]	 = { "ah", "create_ah", LIMIT(max_ah), OBJECT(ib_ah) },
+	[IB_RES_MR]	 = { "mr", "reg_mr", LIMIT(max_mr), OBJECT(mr) },
+	[IB_RES_CONTEXT] = { "ctx", "get_context", OBJECT(ucontext) },
+	[IB_RES_SRQ]	 = { "srq", "create_srq", LIMIT(max_srq), OBJECT(srq) },
+	[IB_RES_MW]	 = { "mw", "alloc_mw", LIMIT(max_mw), OBJECT(mw) },
+	[IB_RES_AH]	 = { "ah", "create_ah", LIMIT(max_ah), OBJECT(ah) },
 };
 
 const char *ib_resource_name(enum ib_resource_type type)
@@ -158,7 +158,7 @@ count_out:
 	atomic_dec(&table->count);
 	return err;
 }
-IB_EXPORT_PRIVATE(ib_resource_reserve);
+EXPORT_SYMBOL_NS_GPL(ib_resource_reserve, IB_CORE_PRIVATE);
 
 static void set_slot(struct ib_device *device, struct ib_resource *res, struct ib_resource *value)
 {
@@ -177,13 +177,13 @@ void ib_resource_publish(struct ib_device *device, struct ib_resource *res)
 {
 	set_slot(device, res, res);
 }
-IB_EXPORT_PRIVATE(ib_resource_publish);
+EXPORT_SYMBOL_NS_GPL(ib_resource_publish, IB_CORE_PRIVATE);
 
 void ib_resource_unpublish(struct ib_device *device, struct ib_resource *res)
 {
 	set_slot(device, res, NULL);
 }
-IB_EXPORT_PRIVATE(ib_resource_unpublish);
+EXPORT_SYMBOL_NS_GPL(ib_resource_unpublish, IB_CORE_PRIVATE);
 
 void ib_resource_release(struct ib_device *device, struct ib_resource *res)
 {
@@ -196,7 +196,7 @@ void ib_resource_release(struct ib_device *device, struct ib_resource *res)
 	uncharge(device, res);
 	atomic_dec(&table->count);
 }
-IB_EXPORT_PRIVATE(ib_resource_release);
+EXPORT_SYMBOL_NS_GPL(ib_resource_release, IB_CORE_PRIVATE);
 
 void *ib_object_reserve(struct ib_device *device, enum ib_resource_type type,
 			struct ib_ucontext *context, const char *module, gfp_t gfp)

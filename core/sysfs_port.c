@@ -184,7 +184,13 @@ static const struct ib_gid_attr *get_visible_gid(struct port_dir *dir, int index
 	return NULL;
 }
 
-DEFINE_FREE(put_gid, const struct ib_gid_attr *, if (_T) rdma_put_gid_attr(_T))
+static void put_visible_gid(const struct ib_gid_attr *gid)
+{
+	if (gid)
+		rdma_put_gid_attr(gid);
+}
+
+DEFINE_FREE(put_gid, const struct ib_gid_attr *, put_visible_gid(_T))
 
 static ssize_t gid_show(struct port_dir *dir, int index, char *buf)
 {
@@ -306,7 +312,7 @@ static int make_group(struct entry_group *group, const char *name, int count,
 /* Whether it succeeds or not, ib_port_files_free() undoes it. */
 int ib_port_files_alloc(struct ib_port *port)
 {
-	const struct ib_device_ops *ops = &port->device->ops;
+	const struct ib_provider_ops *ops = &port->device->ops;
 	int gids = ib_port_immutable(port)->gid_tbl_len;
 	struct entry_group *groups;
 	int err;
@@ -413,11 +419,11 @@ int ib_port_add_groups(struct ib_device *device, u32 port, const struct attribut
 {
 	return sysfs_create_groups(ib_port_of(device, port)->kobj, groups);
 }
-IB_EXPORT_PRIVATE(ib_port_add_groups);
+EXPORT_SYMBOL_NS_GPL(ib_port_add_groups, IB_CORE_PRIVATE);
 
 void ib_port_remove_groups(struct ib_device *device, u32 port,
 			   const struct attribute_group **groups)
 {
 	sysfs_remove_groups(ib_port_of(device, port)->kobj, groups);
 }
-IB_EXPORT_PRIVATE(ib_port_remove_groups);
+EXPORT_SYMBOL_NS_GPL(ib_port_remove_groups, IB_CORE_PRIVATE);

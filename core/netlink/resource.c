@@ -11,7 +11,7 @@ void ib_set_cm_id_filler(ib_resource_fill_t *fill)
 {
 	WRITE_ONCE(cm_id_filler, fill);
 }
-IB_EXPORT_PRIVATE(ib_set_cm_id_filler);
+EXPORT_SYMBOL_NS_GPL(ib_set_cm_id_filler, IB_CORE_PRIVATE);
 
 static int fill_cm_id(struct sk_buff *msg, struct ib_resource *res,
 		      const struct ib_resource_query *query)
@@ -106,12 +106,12 @@ static int fill_mr(struct sk_buff *msg, struct ib_resource *res,
 	struct ib_mr *mr = container_of(res, struct ib_mr, res);
 	int err;
 
-	err = ib_nl_put_u64(msg, RDMA_NLDEV_ATTR_RES_MRLEN, data_race(mr->length)) ?:
+	err = ib_nl_put_u64(msg, RDMA_NLDEV_ATTR_RES_MRLEN, READ_ONCE(mr->length)) ?:
 	      put_parent(msg, RDMA_NLDEV_ATTR_RES_PDN, &mr->pd->res);
 	if (err || !query->privileged)
 		return err;
-	return nla_put_u32(msg, RDMA_NLDEV_ATTR_RES_LKEY, data_race(mr->lkey)) ?:
-	       nla_put_u32(msg, RDMA_NLDEV_ATTR_RES_RKEY, data_race(mr->rkey));
+	return nla_put_u32(msg, RDMA_NLDEV_ATTR_RES_LKEY, READ_ONCE(mr->lkey)) ?:
+	       nla_put_u32(msg, RDMA_NLDEV_ATTR_RES_RKEY, READ_ONCE(mr->rkey));
 }
 
 /* The numbers of the QPs that receive from @srq. */
@@ -325,9 +325,10 @@ int ib_nl_summary_get(struct sk_buff *msg, struct ib_nl_request *request)
 		return -EMSGSIZE;
 
 	for (int i = 0; i < ARRAY_SIZE(listings); i++) {
-		struct nlattr *entry = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
 		enum ib_resource_type type = listings[i].type;
+		struct nlattr *entry;
 
+		entry = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
 		if (!entry ||
 		    nla_put_string(msg, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME,
 				   ib_resource_name(type)) ||

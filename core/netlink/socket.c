@@ -223,7 +223,10 @@ static void close_request(struct ib_nl_request *request)
 
 static int continue_dump(struct sk_buff *msg, struct netlink_callback *cb)
 {
-	struct ib_nl_request request = { .extack = cb->extack, .cursor = (unsigned long *)cb->args };
+	struct ib_nl_request request = {
+		.extack = cb->extack,
+		.cursor = (unsigned long *)cb->args,
+	};
 	const struct command *command = cb->data;
 	int err;
 

@@ -16,7 +16,8 @@ static int put_counters(struct sk_buff *msg, const struct ib_device *device, con
 		    nla_put_string(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME,
 				   device->ops.port_counter_names[i]))
 			return -EMSGSIZE;
-		if (values ? ib_nl_put_u64(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, values[i]) :
+		if (values ? ib_nl_put_u64(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE,
+					   values[i]) :
 			     nla_put_u32(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX, i))
 			return -EMSGSIZE;
 		nla_nest_end(msg, entry);
@@ -34,8 +35,9 @@ static int put_port(struct sk_buff *msg, const struct ib_nl_request *request)
 int ib_nl_statistic_get(struct sk_buff *msg, struct ib_nl_request *request)
 {
 	unsigned int count = request->device->ops.num_port_counters;
-	u64 *values __free(kfree) = NULL;
-	int err = 0;
+	struct ib_port *port = ib_port_of(request->device, request->port);
+	u64 *values;
+	int err;
 
 	if (request->attrs[RDMA_NLDEV_ATTR_STAT_RES])
 		return put_port(msg, request) ?:
@@ -44,9 +46,11 @@ int ib_nl_statistic_get(struct sk_buff *msg, struct ib_nl_request *request)
 	values = kcalloc(count, sizeof(*values), GFP_KERNEL);
 	if (!values)
 		return -ENOMEM;
-	if (count)
-		err = ib_counters_read(ib_port_of(request->device, request->port), 0, count, values);
-	return err ?: put_port(msg, request) ?: put_counters(msg, request->device, values);
+	err = count ? ib_counters_read(port, 0, count, values) : 0;
+	if (!err)
+		err = put_port(msg, request) ?: put_counters(msg, request->device, values);
+	kfree(values);
+	return err;
 }
 
 int ib_nl_statistic_status(struct sk_buff *msg, struct ib_nl_request *request)

@@ -164,7 +164,7 @@ struct ib_ah *ib_create_ah_user(struct ib_pd *pd, struct rdma_ah_attr *attr,
 {
 	return make_ah(pd, attr, GFP_KERNEL, udata);
 }
-IB_EXPORT_PRIVATE(ib_create_ah_user);
+EXPORT_SYMBOL_NS_GPL(ib_create_ah_user, IB_CORE_PRIVATE);
 
 /* The answer names its source GID by index, and holds no reference. */
 int rdma_query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)

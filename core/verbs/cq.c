@@ -69,7 +69,7 @@ struct ib_cq *ib_create_cq_user(ib_comp_handler comp_handler,
 
 	return ib_cq_make(udata->context->device, &template, attr, NULL, udata);
 }
-IB_EXPORT_PRIVATE(ib_create_cq_user);
+EXPORT_SYMBOL_NS_GPL(ib_create_cq_user, IB_CORE_PRIVATE);
 
 /* Returns -EBUSY, and leaves the CQ as it is, while a QP uses it. */
 int ib_destroy_cq(struct ib_cq *cq)
@@ -101,7 +101,7 @@ int ib_resize_cq_user(struct ib_cq *cq, int cqe, struct ib_udata *udata)
 	guard(mutex)(&cq->resize_lock);
 	return device->ops.resize_cq(cq, cqe, udata);
 }
-IB_EXPORT_PRIVATE(ib_resize_cq_user);
+EXPORT_SYMBOL_NS_GPL(ib_resize_cq_user, IB_CORE_PRIVATE);
 
 int ib_resize_cq(struct ib_cq *cq, int cqe)
 {

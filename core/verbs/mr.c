@@ -51,7 +51,7 @@ int ib_check_user_mr(struct ib_device *device, const char *verb, u64 start, u64 
 				 iova, length);
 	return 0;
 }
-IB_EXPORT_PRIVATE(ib_check_user_mr);
+EXPORT_SYMBOL_NS_GPL(ib_check_user_mr, IB_CORE_PRIVATE);
 
 static struct ib_mr *reserve_mr(struct ib_pd *pd, enum ib_mr_type type, struct ib_udata *udata)
 {
@@ -145,7 +145,7 @@ struct ib_mr *ib_reg_mr_user(struct ib_pd *pd, struct ib_umem *umem, u64 iova, i
 	mr->access = access;
 	return finish_mr(mr, pd->device->ops.reg_user_mr(mr, udata));
 }
-IB_EXPORT_PRIVATE(ib_reg_mr_user);
+EXPORT_SYMBOL_NS_GPL(ib_reg_mr_user, IB_CORE_PRIVATE);
 
 static int complete_change(const struct ib_mr *mr, struct ib_mr_change *change)
 {
@@ -199,7 +199,7 @@ int ib_rereg_mr_user(struct ib_mr *mr, struct ib_mr_change *change)
 	ib_resource_publish(device, &mr->res);
 	return err;
 }
-IB_EXPORT_PRIVATE(ib_rereg_mr_user);
+EXPORT_SYMBOL_NS_GPL(ib_rereg_mr_user, IB_CORE_PRIVATE);
 
 /* Fails, and leaves the MR as it is, while a window is bound to it. */
 int ib_dereg_mr(struct ib_mr *mr)
@@ -324,7 +324,7 @@ struct ib_mw *ib_alloc_mw_user(struct ib_pd *pd, enum ib_mw_type type, struct ib
 	atomic_inc(&pd->usecnt);
 	return mw;
 }
-IB_EXPORT_PRIVATE(ib_alloc_mw_user);
+EXPORT_SYMBOL_NS_GPL(ib_alloc_mw_user, IB_CORE_PRIVATE);
 
 void ib_dealloc_mw(struct ib_mw *mw)
 {
@@ -332,4 +332,4 @@ void ib_dealloc_mw(struct ib_mw *mw)
 	atomic_dec(&mw->pd->usecnt);
 	ib_object_free(mw->device, &mw->res);
 }
-IB_EXPORT_PRIVATE(ib_dealloc_mw);
+EXPORT_SYMBOL_NS_GPL(ib_dealloc_mw, IB_CORE_PRIVATE);

@@ -114,4 +114,4 @@ void ib_detach_all_mcast(struct ib_qp *qp)
 	while (!list_empty(&qp->groups))
 		detach(qp, list_first_entry(&qp->groups, struct attachment, list));
 }
-IB_EXPORT_PRIVATE(ib_detach_all_mcast);
+EXPORT_SYMBOL_NS_GPL(ib_detach_all_mcast, IB_CORE_PRIVATE);

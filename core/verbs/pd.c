@@ -72,7 +72,7 @@ struct ib_pd *ib_alloc_pd_user(struct ib_udata *udata)
 {
 	return make_pd(udata->context->device, 0, NULL, udata);
 }
-IB_EXPORT_PRIVATE(ib_alloc_pd_user);
+EXPORT_SYMBOL_NS_GPL(ib_alloc_pd_user, IB_CORE_PRIVATE);
 
 /* Returns -EBUSY, and leaves the PD as it is, while objects are in it. */
 int ib_dealloc_pd(struct ib_pd *pd)

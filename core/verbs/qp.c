@@ -158,7 +158,7 @@ struct ib_qp *ib_create_qp_user(struct ib_pd *pd, struct ib_qp_init_attr *attr,
 {
 	return make_qp(pd, attr, NULL, udata);
 }
-IB_EXPORT_PRIVATE(ib_create_qp_user);
+EXPORT_SYMBOL_NS_GPL(ib_create_qp_user, IB_CORE_PRIVATE);
 
 /* Fills in everything, whatever @mask asks for. The addresses hold no reference. */
 int ib_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,

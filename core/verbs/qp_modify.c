@@ -16,7 +16,7 @@ static int check_values(struct ib_device *device, const struct ib_qp_attr *attr,
 		const char *name;
 		u32 value, min, max;
 	} ranges[] = {
-#define RANGE(bit, member, min, max) { bit, #member, attr->member, min, max }
+#define RANGE(bit, member, min, max) { bit, #member, (*attr).member, min, max }
 		RANGE(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, IB_MTU_4096),
 		RANGE(IB_QP_DEST_QPN, dest_qp_num, 0, IB_QPN_MASK),
 		RANGE(IB_QP_TIMEOUT, timeout, 0, MAX_TIMER_CODE),
@@ -26,7 +26,8 @@ static int check_values(struct ib_device *device, const struct ib_qp_attr *attr,
 		RANGE(IB_QP_RNR_RETRY, rnr_retry, 0, MAX_RETRIES),
 		RANGE(IB_QP_PATH_MIG_STATE, path_mig_state, 0, IB_MIG_ARMED),
 		RANGE(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, device->attrs.max_qp_init_rd_atom),
-		RANGE(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, device->attrs.max_qp_rd_atom),
+		RANGE(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0,
+		      device->attrs.max_qp_rd_atom),
 #undef RANGE
 	};
 
@@ -61,8 +62,8 @@ static int check_same_port(struct ib_device *device, const char *field,
 {
 	if (path->port_num == port)
 		return 0;
-	return ib_refuse(device, "modify_qp", -EINVAL, "%s.port_num is %u, but the path's port is %u",
-			 field, path->port_num, port);
+	return ib_refuse(device, "modify_qp", -EINVAL,
+			 "%s.port_num is %u, but the path's port is %u", field, path->port_num, port);
 }
 
 static int check_alternate_path(struct ib_device *device, const struct ib_qp_attr *attr)
@@ -106,8 +107,8 @@ static int check_states(const struct ib_qp *qp, enum ib_qp_state known, struct i
 	/* A consumer learns of a send error from its completion, perhaps before the core does. */
 	if (claimed != known && !(claimed == IB_QPS_SQE && known == IB_QPS_RTS))
 		return ib_refuse(qp->device, "modify_qp", -EINVAL,
-				 "cur_qp_state is %s, but QP %u is in %s", ib_qp_state_name(claimed),
-				 qp->qp_num, ib_qp_state_name(known));
+				 "cur_qp_state is %s, but QP %u is in %s",
+				 ib_qp_state_name(claimed), qp->qp_num, ib_qp_state_name(known));
 
 	attr->cur_qp_state = claimed;
 	if (!(mask & IB_QP_STATE))

@@ -56,7 +56,7 @@ struct ib_srq *ib_create_srq_user(struct ib_pd *pd, struct ib_srq_init_attr *att
 {
 	return make_srq(pd, attr, NULL, udata);
 }
-IB_EXPORT_PRIVATE(ib_create_srq_user);
+EXPORT_SYMBOL_NS_GPL(ib_create_srq_user, IB_CORE_PRIVATE);
 
 static int check_change(struct ib_srq *srq, const struct ib_srq_attr *attr, int mask)
 {
@@ -76,7 +76,9 @@ static int check_change(struct ib_srq *srq, const struct ib_srq_attr *attr, int 
 				   device->attrs.max_srq_wr))
 			return -EINVAL;
 	}
-	return mask & IB_SRQ_LIMIT ? ib_check_max(device, "modify_srq", attr, srq_limit, max_wr) : 0;
+	if (mask & IB_SRQ_LIMIT)
+		return ib_check_max(device, "modify_srq", attr, srq_limit, max_wr);
+	return 0;
 }
 
 int ib_modify_srq_user(struct ib_srq *srq, struct ib_srq_attr *attr, int mask,
@@ -91,7 +93,7 @@ int ib_modify_srq_user(struct ib_srq *srq, struct ib_srq_attr *attr, int mask,
 		srq->max_wr = attr->max_wr;
 	return err;
 }
-IB_EXPORT_PRIVATE(ib_modify_srq_user);
+EXPORT_SYMBOL_NS_GPL(ib_modify_srq_user, IB_CORE_PRIVATE);
 
 int ib_modify_srq(struct ib_srq *srq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask)
 {

@@ -40,7 +40,7 @@ struct ib_ucontext *ib_alloc_ucontext(struct ib_device *device, struct ib_uverbs
 	ib_resource_publish(device, &context->res);
 	return context;
 }
-IB_EXPORT_PRIVATE(ib_alloc_ucontext);
+EXPORT_SYMBOL_NS_GPL(ib_alloc_ucontext, IB_CORE_PRIVATE);
 
 void ib_dealloc_ucontext(struct ib_ucontext *context)
 {
@@ -48,4 +48,4 @@ void ib_dealloc_ucontext(struct ib_ucontext *context)
 	context->device->ops.dealloc_ucontext(context);
 	free_ucontext(context);
 }
-IB_EXPORT_PRIVATE(ib_dealloc_ucontext);
+EXPORT_SYMBOL_NS_GPL(ib_dealloc_ucontext, IB_CORE_PRIVATE);

@@ -14,10 +14,10 @@
 #define IB_SIZE_WITH_FIRST(type, member) \
 	(sizeof(struct type) + BUILD_BUG_ON_ZERO(offsetof(struct type, member)))
 
-/* For &struct ib_device_ops: struct @type starts with @member, a struct @common. */
+/* For &struct ib_provider_ops: struct @type starts with @member, a struct @common. */
 #define IB_OBJECT_SIZE(common, type, member) .size_##common = IB_SIZE_WITH_FIRST(type, member)
 
-struct ib_device *__ib_alloc_device(size_t size, const struct ib_device_ops *ops, u8 node_type,
+struct ib_device *__ib_alloc_device(size_t size, const struct ib_provider_ops *ops, u8 node_type,
 				    u32 ports);
 
 /**

@@ -45,6 +45,6 @@ static inline int ib_check_range(const struct ib_device *device, const char *ver
 
 /* Checks a member of a request under its own name. */
 #define ib_check_max(device, verb, request, member, max) \
-	ib_check_range(device, verb, #member, (request)->member, 0, max)
+	ib_check_range(device, verb, #member, (*(request)).member, 0, max)
 
 #endif

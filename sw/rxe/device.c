@@ -230,7 +230,7 @@ static const struct attribute_group device_group = {
 	.attrs = device_attrs,
 };
 
-static const struct ib_device_ops rxe_ops = {
+static const struct ib_provider_ops rxe_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_RXE,
 	.uverbs_abi_ver = RXE_UVERBS_ABI,

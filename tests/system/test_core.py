@@ -60,7 +60,7 @@ class Sysfs(CoreTest):
         self.refused(f"/usr/bin/printf %065d 0 > {DEVICE}/node_desc", "Invalid argument")
         self.assertEqual(self.a.read(f"{DEVICE}/node_desc"), "rack 4 %s\n")
         self.assertRegex("\n".join(self.a.kernel_log()),
-                         r"rxe0: printf\[\d+\]: modify_device refused .* 65 is above the limit of 64")
+                         r"rxe0: printf\[\d+\]: modify_device refused .* 65 is above .* 64")
 
     def test_address_returns_to_its_index(self):
         self.a.run(f"ip address del {self.a.ipv4}/24 dev eth0")

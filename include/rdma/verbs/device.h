@@ -133,7 +133,7 @@ struct ib_device_attr {
  * Fields that name no lock are constant while the device is registered.
  */
 struct ib_device {
-	struct ib_device_ops ops;
+	struct ib_provider_ops ops;
 	struct device *dma_device;
 	struct ib_device_attr attrs;
 	struct ib_port_immutable *port_immutable;
@@ -206,8 +206,14 @@ static inline u32 rdma_end_port(const struct ib_device *device)
 	return rdma_cap_ib_switch(device) ? 0 : device->phys_port_cnt;
 }
 
+static inline bool rdma_nth_port(const struct ib_device *device, u32 nth, u32 *port)
+{
+	*port = rdma_start_port(device) + nth;
+	return *port <= rdma_end_port(device);
+}
+
 #define rdma_for_each_port(device, port) \
-	for ((port) = rdma_start_port(device); (port) <= rdma_end_port(device); (port)++)
+	for (u32 __nth = 0; rdma_nth_port(device, __nth, &(port)); __nth++)
 
 static inline bool rdma_is_port_valid(const struct ib_device *device, unsigned int port)
 {

@@ -57,7 +57,7 @@ struct rdma_netdev_alloc_params {
  * and query on each QP and SRQ, and resize on each CQ. A hardware provider's
  * verbs may be called under the RTNL, so only a software provider's may take it.
  */
-struct ib_device_ops {
+struct ib_provider_ops {
 	struct module *owner;
 	enum rdma_driver_id driver_id;
 	u32 uverbs_abi_ver;

@@ -89,8 +89,10 @@ static void draining_hands_back_every_request(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, qp->state, IB_QPS_RESET);
 
 	move_to_init(test, qp);
-	for (int i = 0; i < 5; i++)
-		KUNIT_ASSERT_EQ(test, ib_post_send(qp, &send, NULL) ?: ib_post_recv(qp, &recv, NULL), 0);
+	for (int i = 0; i < 5; i++) {
+		KUNIT_ASSERT_EQ(test, ib_post_send(qp, &send, NULL), 0);
+		KUNIT_ASSERT_EQ(test, ib_post_recv(qp, &recv, NULL), 0);
+	}
 	ib_drain_qp(qp);
 	KUNIT_EXPECT_EQ(test, tally->handled, 10);
 	KUNIT_EXPECT_EQ(test, qp->state, IB_QPS_ERR);

@@ -22,7 +22,8 @@ static const struct map_case {
 		"an offset into the first entry", { { 0x10800, 0x2000 } }, 0x900, 8,
 		1, 0x1700, 0, { 0x11000, 0x12000 },
 	}, {
-		"entries that meet at page boundaries", { { 0x10800, 0x800 }, { 0x50000, 0x10 } }, 0, 8,
+		"entries that meet at page boundaries",
+		{ { 0x10800, 0x800 }, { 0x50000, 0x10 } }, 0, 8,
 		2, 0x810, 0, { 0x10000, 0x50000 },
 	}, {
 		"entries that adjoin within a page",
@@ -49,7 +50,8 @@ static void a_list_becomes_pages(struct kunit *test)
 {
 	const struct map_case *want = test->param_value;
 	struct ib_pd *pd = keep_pd(test, mock_adapter(test));
-	struct ib_mr *mr = kept(test, drop_mr, ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, want->max_pages));
+	struct ib_mr *mr = kept(test, drop_mr,
+				ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, want->max_pages));
 	unsigned int offset = want->offset;
 	struct scatterlist list[3];
 	int count;

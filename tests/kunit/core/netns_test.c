@@ -12,7 +12,7 @@ static int set_mode(bool shared)
 	int err;
 
 	for (int tries = 0; (err = ib_netns_set_shared(shared)) && tries < 2000; tries++)
-		msleep(10);
+		msleep(20);
 	return err;
 }
 
@@ -32,8 +32,10 @@ static size_t guest_views(struct mock_device *mock)
 
 static bool can_find(struct mock_device *mock, const struct net *net)
 {
-	struct ib_device *found __free(ib_device_put) = ib_device_get_by_index(net, mock->ib.index);
+	struct ib_device *found = ib_device_get_by_index(net, mock->ib.index);
 
+	if (found)
+		ib_device_put(found);
 	return found;
 }
 

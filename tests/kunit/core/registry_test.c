@@ -162,30 +162,46 @@ static void record(char call, int client, struct ib_device *device)
 		  device->name[strlen(device->name) - 1]);
 }
 
-#define CLIENT_CALLBACKS(n)								\
-static int add_##n(struct ib_device *device)						\
-{											\
-	record('+', n, device);								\
-	ib_set_client_data(device, &clients[n], device->name + n);			\
-	return add_result[n];								\
-}											\
-static void remove_##n(struct ib_device *device, void *data)				\
-{											\
-	record(data == device->name + n && ib_device_try_get(device) ? '-' : '?', n, device); \
-	ib_device_put(device);								\
-}											\
-static void rename_##n(struct ib_device *device, void *data)				\
-{											\
-	record('~', n, device);								\
+static int on_add(int client, struct ib_device *device)
+{
+	record('+', client, device);
+	ib_set_client_data(device, &clients[client], device->name + client);
+	return add_result[client];
 }
-CLIENT_CALLBACKS(0)
-CLIENT_CALLBACKS(1)
-CLIENT_CALLBACKS(2)
+
+static void on_remove(int client, struct ib_device *device, void *data)
+{
+	bool in_service = ib_device_try_get(device);
+
+	record(in_service && data == device->name + client ? '-' : '?', client, device);
+	if (in_service)
+		ib_device_put(device);
+}
+
+enum { CLIENT_a, CLIENT_b, CLIENT_c };
+
+#define CLIENT_CALLBACKS(x)						\
+static int add_##x(struct ib_device *device)				\
+{									\
+	return on_add(CLIENT_##x, device);				\
+}									\
+static void remove_##x(struct ib_device *device, void *data)		\
+{									\
+	on_remove(CLIENT_##x, device, data);				\
+}									\
+static void rename_##x(struct ib_device *device, void *data)		\
+{									\
+	record('~', CLIENT_##x, device);				\
+}
+
+CLIENT_CALLBACKS(a)
+CLIENT_CALLBACKS(b)
+CLIENT_CALLBACKS(c)
 
 static struct ib_client clients[3] = {
-	{ .name = "a", .add = add_0, .remove = remove_0, .rename = rename_0 },
-	{ .name = "b", .add = add_1, .remove = remove_1, .rename = rename_1 },
-	{ .name = "c", .add = add_2, .remove = remove_2, .rename = rename_2 },
+	{ .name = "a", .add = add_a, .remove = remove_a, .rename = rename_a },
+	{ .name = "b", .add = add_b, .remove = remove_b, .rename = rename_b },
+	{ .name = "c", .add = add_c, .remove = remove_c, .rename = rename_c },
 };
 
 KUNIT_DEFINE_ACTION_WRAPPER(unregister_client, ib_unregister_client, struct ib_client *);

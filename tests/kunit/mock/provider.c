@@ -394,7 +394,7 @@ static int mock_dereg_mr(struct ib_mr *mr)
 
 static const char *const counter_names[] = { "apples", "pears" };
 
-const struct ib_device_ops mock_ops = {
+const struct ib_provider_ops mock_ops = {
 	.driver_id = RDMA_DRIVER_UNKNOWN,
 	IB_OBJECT_SIZE(ib_cq, mock_cq, ib),
 	IB_OBJECT_SIZE(ib_qp, mock_qp, ib),

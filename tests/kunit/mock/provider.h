@@ -63,7 +63,7 @@ struct mock_mr {
 #define to_mock_qp(qp)	container_of(qp, struct mock_qp, ib)
 #define to_mock_mr(mr)	container_of(mr, struct mock_mr, ib)
 
-extern const struct ib_device_ops mock_ops;
+extern const struct ib_provider_ops mock_ops;
 
 /*
  * Has %MOCK_PORTS ports, without QP1. When the test ends the device is

@@ -34,6 +34,38 @@ static void the_reported_limit_is_the_enforced_one(struct kunit *test)
 	keep_pd(test, mock);
 }
 
+static void each_kind_has_its_own_limit(struct kunit *test)
+{
+	static const struct {
+		enum ib_resource_type type;
+		int limit;
+		const char *words;
+	} kinds[] = {
+		{ IB_RES_CQ, 1, "max_cq of 1" }, { IB_RES_QP, 2, "max_qp of 2" },
+		{ IB_RES_MR, 3, "max_mr of 3" }, { IB_RES_MW, 4, "max_mw of 4" },
+		{ IB_RES_AH, 5, "max_ah of 5" }, { IB_RES_SRQ, 6, "max_srq of 6" },
+	};
+	struct mock_device *mock = mock_alloc(test, RDMA_NODE_IB_CA, IB_PROTOCOL_IB);
+	struct ib_resource taken[7] = {};
+
+	mock->attrs = (struct ib_device_attr) {
+		.max_cq = 1, .max_qp = 2, .max_mr = 3, .max_mw = 4, .max_ah = 5, .max_srq = 6,
+	};
+	mock_register(test, mock);
+
+	for (int i = 0; i < ARRAY_SIZE(kinds); i++) {
+		int count = 0, err;
+
+		do {
+			err = ib_resource_reserve(&mock->ib, &taken[count], kinds[i].type, "test");
+		} while (!err && ++count < ARRAY_SIZE(taken));
+		EXPECT_REFUSED(test, err, -ENOMEM, kinds[i].words);
+		KUNIT_EXPECT_EQ(test, count, kinds[i].limit);
+		while (count--)
+			ib_resource_release(&mock->ib, &taken[count]);
+	}
+}
+
 static void an_object_in_use_stays(struct kunit *test)
 {
 	struct ib_pd *pd = keep_pd(test, mock_adapter(test));
@@ -165,6 +197,7 @@ static void an_srq_keeps_to_its_limits(struct kunit *test)
 static struct kunit_case verbs_cases[] = {
 	KUNIT_CASE(a_pd_gets_a_key_to_all_memory),
 	KUNIT_CASE(the_reported_limit_is_the_enforced_one),
+	KUNIT_CASE(each_kind_has_its_own_limit),
 	KUNIT_CASE(an_object_in_use_stays),
 	KUNIT_CASE(a_failing_provider_leaks_nothing),
 	KUNIT_CASE(an_absent_verb_is_not_supported),

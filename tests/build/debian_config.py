@@ -42,3 +42,6 @@ class DebianConfig(unittest.TestCase):
         for name in ("RDS_RDMA", "NET_9P_RDMA", "MLX5_INFINIBAND", "MLX5_CORE_IPOIB"):
             self.assertIn(name, debian)
             self.assertNotIn(name, ours)
+        for parent, name in (("CIFS", "CIFS_SMB_DIRECT"), ("SMB_SERVER", "SMB_SERVER_SMBDIRECT")):
+            self.assertIn(parent, ours)
+            self.assertNotIn(name, ours)

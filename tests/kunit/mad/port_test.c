@@ -342,7 +342,7 @@ static void replies_have_a_limit(struct kunit *test)
 	ask(test, request);
 }
 
-static const struct ib_device_ops *working_ops;
+static const struct ib_provider_ops *working_ops;
 static int calls_until_failure;
 
 static int its_turn(void)
@@ -387,7 +387,7 @@ static void each_failure_to_open_leaks_nothing(struct kunit *test)
 	struct fabric_packet *request = absent_request(USER_CLASS, IB_MGMT_METHOD_GET);
 	struct fabric_node *node = use_closed_port(test);
 	struct ib_device *device = node->device;
-	const struct ib_device_ops original = device->ops;
+	const struct ib_provider_ops original = device->ops;
 	int objects = atomic_read(&node->mock->objects);
 	int failures = 0;
 

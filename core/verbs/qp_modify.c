@@ -63,7 +63,8 @@ static int check_same_port(struct ib_device *device, const char *field,
 	if (path->port_num == port)
 		return 0;
 	return ib_refuse(device, "modify_qp", -EINVAL,
-			 "%s.port_num is %u, but the path's port is %u", field, path->port_num, port);
+			 "%s.port_num is %u, but the path's port is %u", field,
+			 path->port_num, port);
 }
 
 static int check_alternate_path(struct ib_device *device, const struct ib_qp_attr *attr)

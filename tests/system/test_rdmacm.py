@@ -146,10 +146,10 @@ class Interop(CmTest):
     def test_mckey(self):
         multicast(self, (GROUP, self.a, self.b), ("239.1.2.4", self.b, self.a))
 
-    def perftest(self, program, *options, pairs=None):
+    def perftest(self, program, *options):
         size = 8 if "atomic" in program else 4096
         argv = [program, "-F", "-n", 5, "-d", "rxe0", *([] if size == 8 else ["-s", size])]
-        for server, client in pairs or self.both_ways():
+        for server, client in self.both_ways():
             if options:
                 serving = serve(server, [*argv, *options])
                 calling = client.run([*argv, *options, server.ipv4])
@@ -169,12 +169,9 @@ class Interop(CmTest):
             self.perftest(f"ib_{verb}_bw", "-R")
 
     def test_perftest_latency(self):
-        """They connect as the bandwidth tests do, so each runs in one of the four ways."""
-        we_serve, stock_serves = ([pair] for pair in self.both_ways())
-        self.perftest("ib_send_lat", "-R", pairs=we_serve)
-        self.perftest("ib_write_lat", "-R", pairs=stock_serves)
-        self.perftest("ib_read_lat", pairs=we_serve)
-        self.perftest("ib_atomic_lat", pairs=stock_serves)
+        for verb in "send", "write", "read", "atomic":
+            self.perftest(f"ib_{verb}_lat")
+            self.perftest(f"ib_{verb}_lat", "-R")
 
     def test_reject_without_a_listener(self):
         for server, client in self.both_ways():

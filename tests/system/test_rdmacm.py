@@ -45,6 +45,18 @@ def serve(guest, argv, namespace=None):
     return server
 
 
+def connect_perftest(server, client, argv):
+    """With -R, perftest's server listens anew for the data QP, and its client does not wait
+    for that. A client that comes too early is rightly rejected, so the pair gets another go."""
+    for _ in range(5):
+        serving = serve(server, argv)
+        calling = client.run([*argv, server.ipv4], check=False)
+        if f"RDMA_CM_EVENT_REJECTED; error: {NO_LISTENER}." not in calling.output:
+            break
+        serving.stop()
+    return serving, calling.wait()
+
+
 def stand_by(guest, argv):
     process = guest.start(argv)
     process.wait_for_output("^ready$")
@@ -151,8 +163,7 @@ class Interop(CmTest):
         argv = [program, "-F", "-n", 5, "-d", "rxe0", *([] if size == 8 else ["-s", size])]
         for server, client in self.both_ways():
             if options:
-                serving = serve(server, [*argv, *options])
-                calling = client.run([*argv, *options, server.ipv4])
+                serving, calling = connect_perftest(server, client, [*argv, *options])
             else:
                 serving = server.start([*argv, "-x", server.gids()[server.ipv4]])
                 server.wait_for_port(18515, serving)

@@ -12,6 +12,12 @@ from ..harness import GuestTest
 MIB = 1 << 20
 EID = "VERBENA"
 
+# Our smc at both ends: on our core, and on the stock core and rxe.
+BOTH_OURS = "verbena", "verbena-smc"
+
+# A class's turn among those that share its guests. The last may leave them unfit for others.
+FIRST, USUAL, LATE, LAST = range(-1, 3)
+
 _ports = itertools.count(20000)
 smcctl = functools.cache(smcctl)
 
@@ -59,6 +65,8 @@ def sockets(guest, port):
 
 
 class SmcTest(GuestTest):
+    order = USUAL
+
     def prepare(self):
         for guest in self.guests:
             guest.enable_smc(EID)

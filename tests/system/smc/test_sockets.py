@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Socket calls, with the results that TCP gives."""
+
+from . import base
+from .base import EID, act, await_pause, new_port, results, resume, serve, smcctl, sockets
+
+# What each end of a connection does, and what TCP would have it see.
+ENDINGS = {
+    "close after sending": (
+        "exchange 300000 0; close", [],
+        "exchange 0 300000; recv?; poll? none; close", ["recv 0", "poll in out rdhup"]),
+    "half close": (
+        "shutdown wr; send?; exchange 0 200000; recv?; poll? none; close",
+        ["send EPIPE", "recv 0", "poll in out rdhup hup"],
+        "recv?; exchange 200000 0; close", ["recv 0"]),
+    "both shut down": (
+        "shutdown wr; recv?; close", ["recv 0"], "shutdown wr; recv?; close", ["recv 0"]),
+    "both close": ("close", [], "close", []),
+    "close with data unread": (
+        "await in; close", [], "send? 10; await rdhup; recv?; recv?; send?; close",
+        ["send 10", "recv ECONNRESET", "recv 0", "send EPIPE"]),
+    "send after the peer's close": (
+        "close", [], "recv?; send?; poll? err; send?; recv?; close",
+        ["recv 0", "send 1", "poll in out rdhup hup err", "send EPIPE", "recv 0"]),
+}
+
+# Linux's own SMC does not do these as TCP does, at the first end.
+ENDINGS_OF_OURS = {
+    "linger 0": (
+        "recv? 1; set linger 0; close", ["recv 1"],
+        "send? 1; poll? rdhup; recv?; recv?",
+        ["send 1", "poll in out rdhup hup err", "recv ECONNRESET", "recv 0"]),
+    "exit with data queued": (
+        "exchange 100000 0", [], "exchange 0 100000; recv?", ["recv 0"]),
+    "lingering close": (
+        "set linger 60; exchange 100000 0; close", [], "exchange 0 100000; recv?", ["recv 0"]),
+}
+
+
+class SocketsWithStock(base.SmcTest):
+    def test_endings(self):
+        """The stock end plays either part, but only our end's results are judged."""
+        for name, (first, first_sees, second, second_sees) in ENDINGS.items():
+            for ours, sees, theirs in (first, first_sees, second), (second, second_sees, first):
+                with self.subTest(name, ours=ours):
+                    # Stock SMC gives no error to wait for.
+                    theirs = theirs.replace("poll? err;", "")
+                    served, called = self.connect(self.a, self.b, ours, theirs)
+                    self.assertEqual(results(served), ["mode SMC-R", *sees])
+                    self.assertEqual(results(called)[0], "mode SMC-R")
+            for guest in self.guests:
+                guest.wait_until(lambda: not sockets(guest, self.port), "the socket to go")
+
+    def test_non_blocking_connect(self):
+        port = new_port()
+        served = serve(self.b, port, "accept; mode; exchange 1 1; close")
+        to = f"{self.b.ipv4} {port}"
+        called = act(self.a, f"""socket smc; poll? none; set nonblock 1; connect? {to}; poll? out;
+            error?; connect? {to}; connect? {to}; mode; set nonblock 0; exchange 1 1""")
+        seen = results(called)
+        # The server's byte may be there by the time that we can write.
+        seen[2] = seen[2].replace("in ", "")
+        self.assertEqual(seen, ["poll out hup", "connect EINPROGRESS", "poll out", "error 0",
+                                "connect 0", "connect EISCONN", "mode SMC-R"])
+        self.assertEqual(results(served), ["mode SMC-R"])
+
+    def test_refused_connect(self):
+        to = f"{self.b.ipv4} {new_port()}"
+        for kind in "tcp", "smc":
+            called = act(self.a, f"""socket {kind}; connect? {to}; connect? {to}; socket {kind};
+                set nonblock 1; connect? {to}; poll? out; error?; error?""")
+            self.assertEqual(results(called), [
+                "connect ECONNREFUSED", "connect ECONNREFUSED", "connect EINPROGRESS",
+                "poll in out rdhup hup err", "error ECONNREFUSED", "error 0"])
+
+    def test_accept_that_does_not_wait(self):
+        port = new_port()
+        served = serve(self.a, port, """set nonblock 1; accept?; set nonblock 0;
+            set rcvtimeo 20; accept?; set rcvtimeo 0; interrupt 50; accept?; interrupt 0;
+            pause; set nonblock 1; poll? in; accept; mode; exchange 1 1""")
+        await_pause(served)
+        resume(served)
+        act(self.b, f"socket smc; connect {self.a.ipv4} {port}; exchange 1 1; close").wait()
+        self.assertEqual(results(served), ["accept EAGAIN", "accept EAGAIN", "accept EINTR",
+                                           "poll in", "mode SMC-R"])
+
+    def test_reading_and_writing_that_do_not_wait(self):
+        served, called = self.connect(self.a, self.b, """recv? 1 dontwait; set rcvtimeo 20;
+            recv?; set rcvtimeo 0; interrupt 50; recv?; interrupt 0; send? 1;
+            recv? 100 peek waitall; unread?; recv? 60; unread?; recv? 40 waitall; fill?""",
+                                      "recv? 1; send? 50; send? 50; pause")
+        self.assertEqual(results(served), [
+            "mode SMC-R", "recv EAGAIN", "recv EAGAIN", "recv EINTR", "send 1", "recv 100",
+            "unread 100", "recv 60", "unread 40", "recv 40", "send EAGAIN"])
+
+    def test_fallback_reports_a_reset_once(self):
+        port = new_port()
+        served = serve(self.a, port, "accept; mode; send? 1; poll? rdhup; error?; recv?; error?")
+        act(self.b, f"socket tcp; connect {self.a.ipv4} {port}; await in; close").wait()
+        self.assertEqual(results(served), ["mode TCP", "send 1", "poll in out rdhup hup err",
+                                           "error ECONNRESET", "recv 0", "error 0"])
+
+
+class SocketsBetweenVerbenas(base.SmcTest):
+    stacks = base.BOTH_OURS
+
+    def check_endings(self, mode):
+        for name, (first, first_sees, second, second_sees) in (ENDINGS | ENDINGS_OF_OURS).items():
+            with self.subTest(name):
+                served, called = self.connect(self.a, self.b, second, first)
+                self.assertEqual(results(called), [f"mode {mode}", *first_sees])
+                self.assertEqual(results(served), [f"mode {mode}", *second_sees])
+
+    def test_endings(self):
+        self.check_endings("SMC-R")
+
+    def test_endings_after_a_fallback(self):
+        """This is TCP, so it also shows that the expectations are TCP's."""
+        self.a.run([smcctl(), "eid", "flush"])
+        self.check_endings("TCP")
+        self.a.run([smcctl(), "eid", "add", EID])

@@ -17,7 +17,6 @@ module_exit(leave);
 NOT_OFFERED = {
     "rdma-netlink-subsys-4",  # path resolution by ibacm
     "net-pf-2-proto-256-type-1", "net-pf-10-proto-256-type-1",  # IPPROTO_SMC
-    "net-pf-16-proto-16-family-SMC_PNETID",
 }
 
 

@@ -2,8 +2,9 @@
 /* The smc_diag module: dumps of SMC sockets over NETLINK_SOCK_DIAG. */
 
 #include <linux/module.h>
+#include <linux/smc.h>
 #include <linux/sock_diag.h>
-#include <net/netlink.h>
+#include <net/genetlink.h>
 
 #include "report.h"
 
@@ -84,3 +85,5 @@ MODULE_DESCRIPTION("Verbena: monitoring of SMC sockets");
 MODULE_LICENSE("GPL");
 MODULE_IMPORT_NS(SMC_INTERNAL);
 MODULE_ALIAS_NET_PF_PROTO_TYPE(PF_NETLINK, NETLINK_SOCK_DIAG, AF_SMC);
+/* The family is the smc module's, which this one loads. Linux has the alias here too. */
+MODULE_ALIAS_GENL_FAMILY(SMCR_GENL_FAMILY_NAME);

@@ -7,7 +7,10 @@
 
 #include "eid.h"
 #include "group.h"
+#include "pnet.h"
 #include "socket.h"
+#include "stats.h"
+#include "sysctl.h"
 
 struct workqueue_struct *smc_wq;
 
@@ -21,7 +24,17 @@ struct smc_net *smc_net(const struct net *net)
 static int __net_init smc_net_init(struct net *net)
 {
 	struct smc_net *sn = smc_net(net);
+	int ret;
 
+	ret = smc_sysctl_net_init(net);
+	if (ret)
+		return ret;
+	ret = smc_stats_net_init(net);
+	if (ret) {
+		smc_sysctl_net_exit(net);
+		return ret;
+	}
+	smc_pnet_net_init(net);
 	xa_init_flags(&sn->sockets, XA_FLAGS_ALLOC);
 	mutex_init(&sn->eids_mutex);
 	return 0;
@@ -39,6 +52,9 @@ static void __net_exit smc_net_exit(struct net *net)
 
 	xa_destroy(&sn->sockets);
 	mutex_destroy(&sn->eids_mutex);
+	smc_pnet_net_exit(net);
+	smc_stats_net_exit(net);
+	smc_sysctl_net_exit(net);
 }
 
 static struct pernet_operations smc_net_ops = {
@@ -65,11 +81,16 @@ static int __init smc_init(void)
 	ret = smc_eid_init();
 	if (ret)
 		goto err_pernet;
-	ret = smc_socket_init();
+	ret = smc_pnet_init();
 	if (ret)
 		goto err_eid;
+	ret = smc_socket_init();
+	if (ret)
+		goto err_pnet;
 	return 0;
 
+err_pnet:
+	smc_pnet_exit();
 err_eid:
 	smc_eid_exit();
 err_pernet:
@@ -85,6 +106,7 @@ err_wq:
 static void __exit smc_exit(void)
 {
 	smc_socket_exit();
+	smc_pnet_exit();
 	smc_eid_exit();
 	unregister_pernet_subsys(&smc_net_ops);
 	smc_devices_exit();

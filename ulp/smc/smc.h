@@ -142,6 +142,8 @@ struct smc_net {
 	struct xarray sockets;
 	struct mutex eids_mutex;	/* protects eids */
 	struct smc_eids eids;
+	struct mutex pnets_mutex;	/* protects pnets, which is read under RCU */
+	struct list_head pnets;
 };
 
 struct smc_net *smc_net(const struct net *net);

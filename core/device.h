@@ -101,7 +101,6 @@ struct ib_view {
 	struct ib_device *device;
 	struct device *dev;
 	possible_net_t net;
-	const struct attribute_group *groups[2];
 	struct kobject *ports;
 	struct list_head port_dirs;
 	struct list_head list;

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "core/device.h"
+#include "core/hop.h"
 #include "core/mad/frontend.h"
 
 /* Delivers events and unregisters devices. */
@@ -41,6 +42,7 @@ static const struct {
 	{ ib_class_init, ib_class_exit },
 	{ ib_netns_init, ib_netns_exit },
 	{ ib_roce_gids_init, ib_roce_gids_exit },
+	{ ib_hop_init, ib_hop_exit },
 	{ ib_mad_init, ib_mad_exit },
 	{ ib_sa_init, ib_sa_exit },
 	{ ib_netlink_init, ib_netlink_exit },

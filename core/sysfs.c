@@ -132,8 +132,7 @@ int ib_view_add(struct ib_view *view)
 
 	lockdep_assert_held(&ib_registry_lock);
 
-	view->groups[0] = view->device->ops.device_group;
-	view->dev->groups = view->groups;
+	view->dev->groups = view->device->ops.device_groups;
 	err = device_add(view->dev);
 	if (err)
 		return err;

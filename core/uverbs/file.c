@@ -32,7 +32,7 @@ static struct ib_uverbs_file *alloc_file(struct uverbs_device *udev)
 	mutex_init(&file->context_lock);
 	xa_init_flags(&file->objects, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	mutex_init(&file->offers_lock);
-	xa_init_flags(&file->offers, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&file->offers, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&file->queues_lock);
 	INIT_LIST_HEAD(&file->queues);
 	file->udev = udev;

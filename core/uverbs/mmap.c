@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rings that a provider shares with its library. An offset is only a name for
- * an offer, valid on one file. A mapping holds the ring's pages and nothing of
- * the provider's, so it needs no revoking: after removal it is plain memory.
+ * Memory that a provider shares with its library. An offset is only a name for
+ * an offer, valid on one file.
+ *
+ * A mapping of a ring holds its pages and nothing of the provider's, so it needs
+ * no revoking: after removal it is plain memory. Registers and coherent memory
+ * are only lent. Such an offer gets one mapping, which cannot be split, moved or
+ * inherited, so that there is exactly one place to take them back from.
  */
 #include <linux/compat.h>
+#include <linux/sched/mm.h>
 #include <linux/vmalloc.h>
 #include <asm/shmparam.h>
 
@@ -14,9 +19,20 @@
 #define OFFSET_STEP	SHMLBA
 #define MAX_OFFERS	BIT(24)
 
+/**
+ * struct offer - something that a context may map
+ * @offset: its name
+ * @ring: vmalloc memory, or NULL if it is lent
+ * @io: what is lent; of a ring, only the size
+ * @mm: where it has been lent, or NULL; grabbed. Set once, under the file's offers_lock.
+ * @vma: the mapping while it lasts; under the mmap_lock of @mm
+ */
 struct offer {
+	u64 offset;
 	void *ring;
-	size_t size;
+	struct ib_mmap_io io;
+	struct mm_struct *mm;
+	struct vm_area_struct *vma;
 };
 
 /* A 32-bit program may have an off_t of 32 bits. */
@@ -27,21 +43,37 @@ static u32 max_offers(void)
 	return MAX_OFFERS;
 }
 
-int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *offset)
+static unsigned long index_of(u64 offset)
 {
-	struct offer *offer = kmalloc(sizeof(*offer), GFP_KERNEL_ACCOUNT);
+	if (offset < IB_MMAP_FIXED_PAGES * PAGE_SIZE)
+		return offset >> PAGE_SHIFT;
+	return div_u64(offset, OFFSET_STEP);
+}
+
+static struct offer *new_offer(void *ring, const struct ib_mmap_io *io)
+{
+	struct offer *offer = kzalloc(sizeof(*offer), GFP_KERNEL_ACCOUNT);
+
+	if (offer) {
+		offer->ring = ring;
+		offer->io = *io;
+	}
+	return offer;
+}
+
+static int offer_anywhere(struct ib_ucontext *context, struct offer *offer, u64 *offset)
+{
 	struct ib_uverbs_file *file = context->file;
 	u32 index;
 	int err;
 
 	if (!offer)
 		return -ENOMEM;
-	offer->ring = ring;
-	offer->size = PAGE_ALIGN(size);
 
 	guard(mutex)(&file->offers_lock);
-	err = xa_alloc_cyclic(&file->offers, &index, offer, XA_LIMIT(1, max_offers()),
-			      &file->next_offer, GFP_KERNEL);
+	err = xa_alloc_cyclic(&file->offers, &index, offer,
+			      XA_LIMIT(IB_MMAP_FIXED_PAGES, max_offers()), &file->next_offer,
+			      GFP_KERNEL);
 	if (err == -EBUSY)
 		err = ib_refuse(context->device, "mmap", -ENOMEM,
 				"the context is at its limit of %u rings", max_offers());
@@ -50,24 +82,168 @@ int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *off
 		return err;
 	}
 
-	*offset = (u64)index * OFFSET_STEP;
+	offer->offset = (u64)index * OFFSET_STEP;
+	*offset = offer->offset;
 	return 0;
 }
+
+int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *offset)
+{
+	const struct ib_mmap_io io = { .size = size };
+
+	return offer_anywhere(context, new_offer(ring, &io), offset);
+}
 EXPORT_SYMBOL_GPL(ib_mmap_offer);
+
+int ib_mmap_offer_io(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 *offset)
+{
+	return offer_anywhere(context, new_offer(NULL, io), offset);
+}
+EXPORT_SYMBOL_GPL(ib_mmap_offer_io);
+
+int ib_mmap_offer_io_at(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 offset)
+{
+	struct ib_uverbs_file *file = context->file;
+	struct offer *offer;
+	int err;
+
+	err = ib_check_range(context->device, "mmap", "fixed offset", offset, 0,
+			     (IB_MMAP_FIXED_PAGES - 1) * PAGE_SIZE);
+	if (err)
+		return err;
+	offer = new_offer(NULL, io);
+	if (!offer)
+		return -ENOMEM;
+	offer->offset = offset;
+
+	guard(mutex)(&file->offers_lock);
+	err = xa_insert(&file->offers, index_of(offset), offer, GFP_KERNEL);
+	if (err)
+		kfree(offer);
+	return err;
+}
+EXPORT_SYMBOL_GPL(ib_mmap_offer_io_at);
+
+/* The write lock also waits for an mmap() or munmap() that is half done. */
+static void take_back(struct offer *offer)
+{
+	struct vm_area_struct *vma;
+
+	mmap_write_lock(offer->mm);
+	vma = offer->vma;
+	if (vma) {
+		vma->vm_private_data = NULL;
+		/* This spares a mapping of counted pages, which keeps them from other uses. */
+		zap_vma_ptes(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+	}
+	mmap_write_unlock(offer->mm);
+	mmdrop(offer->mm);
+}
 
 void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset)
 {
 	struct ib_uverbs_file *file = context->file;
+	struct offer *offer;
 
-	guard(mutex)(&file->offers_lock);
-	kfree(xa_erase(&file->offers, div_u64(offset, OFFSET_STEP)));
+	scoped_guard(mutex, &file->offers_lock)
+		offer = xa_erase(&file->offers, index_of(offset));
+	if (offer && offer->mm)
+		take_back(offer);
+	kfree(offer);
 }
 EXPORT_SYMBOL_GPL(ib_mmap_withdraw);
 
+static void loan_close(struct vm_area_struct *vma)
+{
+	struct offer *offer = vma->vm_private_data;
+
+	/* An mremap() that is refused closes its copy. */
+	if (offer && offer->vma == vma)
+		offer->vma = NULL;
+}
+
+static int loan_may_split(struct vm_area_struct *vma, unsigned long address)
+{
+	return -EINVAL;
+}
+
+static int loan_mremap(struct vm_area_struct *vma)
+{
+	return -EINVAL;
+}
+
+/* A library goes on ringing doorbells until it hears of a removal, and must not die of that. */
+static vm_fault_t loan_fault(struct vm_fault *vmf)
+{
+	vmf->page = alloc_page(GFP_USER | __GFP_ACCOUNT | __GFP_ZERO);
+	return vmf->page ? 0 : VM_FAULT_OOM;
+}
+
+static const struct vm_operations_struct loan_ops = {
+	.close = loan_close,
+	.may_split = loan_may_split,
+	.mremap = loan_mremap,
+	.fault = loan_fault,
+};
+
+static int map_io(struct ib_device *device, const struct ib_mmap_io *io,
+		  struct vm_area_struct *vma)
+{
+	if (io->kind == IB_MMAP_COHERENT) {
+		/* The DMA API takes it for an offset into the buffer. */
+		vma->vm_pgoff = 0;
+		return dma_mmap_coherent(device->dma_device, vma, io->cpu, io->dma, io->size);
+	}
+
+	if (io->kind == IB_MMAP_WRITE_COMBINED)
+		vma->vm_page_prot = pgprot_writecombine(vma->vm_page_prot);
+	else
+		vma->vm_page_prot = pgprot_noncached(vma->vm_page_prot);
+	return io_remap_pfn_range(vma, vma->vm_start, PHYS_PFN(io->phys),
+				  vma->vm_end - vma->vm_start, vma->vm_page_prot);
+}
+
+static int lend(struct uverbs_call *call, struct offer *offer, struct vm_area_struct *vma)
+{
+	int err;
+
+	lockdep_assert_held(&call->file->offers_lock);
+	if (offer->mm)
+		return uverbs_refuse(call, -EINVAL, "offset %#llx has been mapped once already",
+				     offer->offset);
+	if (offer->io.read_only) {
+		if (vma->vm_flags & (VM_WRITE | VM_EXEC))
+			return uverbs_refuse(call, -EPERM, "offset %#llx is only for reading",
+					     offer->offset);
+		vm_flags_clear(vma, VM_MAYWRITE);
+	}
+
+	vm_flags_set(vma, VM_DONTCOPY);
+	err = map_io(call->device, &offer->io, vma);
+	if (err)
+		return err;
+
+	vma->vm_ops = &loan_ops;
+	vma->vm_private_data = offer;
+	offer->vma = vma;
+	offer->mm = vma->vm_mm;
+	mmgrab(offer->mm);
+	return 0;
+}
+
+/* remap_vmalloc_range() takes only vmalloc_user() memory, which is charged to nobody. */
+static int map_ring(void *ring, struct vm_area_struct *vma)
+{
+	int err = 0;
+
+	for (size_t at = 0; at < vma->vm_end - vma->vm_start && !err; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(ring + at));
+	return err;
+}
+
 static int map_offer(struct uverbs_call *call, struct vm_area_struct *vma)
 {
-	const unsigned long step = OFFSET_STEP >> PAGE_SHIFT;
-	size_t length = vma->vm_end - vma->vm_start;
+	u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	struct ib_uverbs_file *file = call->file;
 	struct offer *offer;
 	int err;
@@ -76,18 +252,18 @@ static int map_offer(struct uverbs_call *call, struct vm_area_struct *vma)
 		return uverbs_refuse(call, -EINVAL, "a ring needs MAP_SHARED and a writable file");
 
 	guard(mutex)(&file->offers_lock);
-	offer = vma->vm_pgoff % step ? NULL : xa_load(&file->offers, vma->vm_pgoff / step);
-	if (!offer)
+	offer = xa_load(&file->offers, index_of(offset));
+	if (!offer || offer->offset != offset)
 		return uverbs_refuse(call, -EINVAL, "offset %#llx names no ring of this context",
-				     (u64)vma->vm_pgoff << PAGE_SHIFT);
+				     offset);
 
-	err = ib_check_range(call->device, call->verb, "length", length, 0, offer->size);
+	err = ib_check_range(call->device, call->verb, "length", vma->vm_end - vma->vm_start, 0,
+			     PAGE_ALIGN(offer->io.size));
+	if (err)
+		return err;
 
-	/* remap_vmalloc_range() takes only vmalloc_user() memory, which is charged to nobody. */
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
-	for (size_t at = 0; at < length && !err; at += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(offer->ring + at));
-	return err;
+	return offer->ring ? map_ring(offer->ring, vma) : lend(call, offer, vma);
 }
 
 int uverbs_mmap(struct file *filp, struct vm_area_struct *vma)

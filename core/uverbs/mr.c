@@ -5,7 +5,7 @@
 #include "command.h"
 #include "object.h"
 
-DEFINE_FREE(unpin, struct ib_umem *, uverbs_unpin(_T))
+DEFINE_FREE(unpin, struct ib_umem *, ib_umem_release(_T))
 
 /* Memory as the program names it, and as the device is to. */
 struct region {
@@ -28,11 +28,11 @@ static struct ib_umem *pin_region(struct uverbs_call *call, const struct region 
 
 	uverbs_leave(call);
 	umem = uverbs_pin(call, region->start, region->length, ib_access_writable(region->access));
-	err = uverbs_enter(call);
+	err = uverbs_enter(call) ?: PTR_ERR_OR_ZERO(umem) ?: uverbs_map_for_dma(call, umem);
 	if (!err)
 		return umem;
 
-	uverbs_unpin(umem);
+	ib_umem_release(umem);
 	return ERR_PTR(err);
 }
 

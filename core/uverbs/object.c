@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life cycle that all of a file's objects share. */
+#include <rdma/ib_umem.h>
+
 #include "command.h"
 #include "object.h"
 
@@ -54,7 +56,7 @@ static int destroy_mr(struct ib_mr *mr)
 	int err = ib_dereg_mr(mr);
 
 	if (!err)
-		uverbs_unpin(umem);
+		ib_umem_release(umem);
 	return err;
 }
 

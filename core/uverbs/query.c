@@ -57,6 +57,15 @@ int uverbs_query_device(struct uverbs_call *call)
 	return uverbs_respond(call, &response, sizeof(response));
 }
 
+static int let_provider_describe(struct uverbs_call *call)
+{
+	struct ib_device *device = call->device;
+
+	if (!device->ops.query_device_user || !call->udata.outlen)
+		return 0;
+	return device->ops.query_device_user(device, &call->udata);
+}
+
 int uverbs_ex_query_device(struct uverbs_call *call)
 {
 	const struct ib_uverbs_ex_query_device *request = &call->request->ex_query_device;
@@ -73,7 +82,7 @@ int uverbs_ex_query_device(struct uverbs_call *call)
 	describe_device(call->device, &response.base);
 	return uverbs_check_unused(call, -EINVAL, "comp_mask", request->comp_mask) ?:
 	       uverbs_check_unused(call, -EINVAL, "reserved", request->reserved) ?:
-	       uverbs_respond(call, &response, sizeof(response));
+	       let_provider_describe(call) ?: uverbs_respond(call, &response, sizeof(response));
 }
 
 static int check_port(struct uverbs_call *call, u64 port)

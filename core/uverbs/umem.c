@@ -73,7 +73,7 @@ static void free_umem(struct ib_umem *umem)
 	kfree(umem);
 }
 
-/* Faults may take as long as the program likes, so call this outside the gate. */
+/* Faults may take as long as the program likes, so call this outside the gate if possible. */
 struct ib_umem *uverbs_pin(struct uverbs_call *call, u64 start, u64 length, bool writable)
 {
 	struct ib_umem *umem;
@@ -117,11 +117,60 @@ struct ib_umem *uverbs_pin(struct uverbs_call *call, u64 start, u64 length, bool
 	return umem;
 }
 
-/* Takes NULL and errors too. */
-void uverbs_unpin(struct ib_umem *umem)
+/* A bounce buffer must never be copied back to pages that are pinned for reading. */
+static enum dma_data_direction direction_of(const struct ib_umem *umem)
+{
+	return umem->writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+}
+
+/* From here on, @umem must be released inside the gate, or by removal. */
+int uverbs_map_for_dma(struct uverbs_call *call, struct ib_umem *umem)
+{
+	struct ib_device *device = umem->device;
+	struct sg_table table;
+	int err;
+
+	uverbs_assert_inside(call->file);
+	if (ib_uses_virt_dma(device) || !umem->npages)
+		return 0;
+
+	err = sg_alloc_table_from_pages_segment(&table, umem->pages, umem->npages, 0,
+						umem->npages << PAGE_SHIFT,
+						ib_dma_max_seg_size(device), GFP_KERNEL);
+	if (err)
+		return err;
+	err = dma_map_sgtable(device->dma_device, &table, direction_of(umem), 0);
+	if (err) {
+		sg_free_table(&table);
+		return uverbs_refuse(call, err, "%zu bytes cannot be mapped for DMA", umem->length);
+	}
+	umem->dma = table;
+	return 0;
+}
+
+struct ib_umem *ib_umem_get(struct ib_ucontext *context, const char *verb, u64 address, u64 length,
+			    bool writable)
+{
+	struct uverbs_call call = uverbs_call_on(context->file, verb);
+	struct ib_umem *umem = uverbs_pin(&call, address, length, writable);
+	int err = PTR_ERR_OR_ZERO(umem) ?: uverbs_map_for_dma(&call, umem);
+
+	if (!err)
+		return umem;
+	ib_umem_release(umem);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_GPL(ib_umem_get);
+
+void ib_umem_release(struct ib_umem *umem)
 {
 	if (IS_ERR_OR_NULL(umem))
 		return;
+	if (umem->dma.sgl) {
+		dma_unmap_sgtable(umem->device->dma_device, &umem->dma, direction_of(umem), 0);
+		sg_free_table(&umem->dma);
+	}
 	release_pages_of(umem, umem->npages, umem->writable);
 	free_umem(umem);
 }
+EXPORT_SYMBOL_GPL(ib_umem_release);

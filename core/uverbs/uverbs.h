@@ -23,7 +23,7 @@
  * gate to empty. From then on it has every file to itself, and takes each
  * apart just as close would. Inside the gate, only a page fault can wait for
  * the program, so faults are taken outside where possible: there a request is
- * copied, its response buffers are cleared and memory is pinned. Reading events
+ * copied, its response buffers are cleared and an MR is pinned. Reading events
  * needs no gate.
  *
  * A &struct ib_uverbs_file is held by its descriptor, by the device's list until
@@ -35,7 +35,7 @@
  *	gate
  *	  uverbs_object.claim		only ever tried
  *	  ib_uverbs_file.context_lock
- *	    mmap_lock			by a fault on a response
+ *	    mmap_lock			by a fault on a response, and to revoke
  *	      ib_uverbs_file.offers_lock
  *	    ib_uverbs_file.queues_lock
  *	      uverbs_queue.lock		interrupts off
@@ -187,6 +187,6 @@ int uverbs_mmap(struct file *filp, struct vm_area_struct *vma);
 
 /* umem.c */
 struct ib_umem *uverbs_pin(struct uverbs_call *call, u64 start, u64 length, bool writable);
-void uverbs_unpin(struct ib_umem *umem);
+int uverbs_map_for_dma(struct uverbs_call *call, struct ib_umem *umem);
 
 #endif

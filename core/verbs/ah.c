@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Addresses: checking them, deriving them from a received datagram, and handles on them. */
 #include <linux/bitfield.h>
+#include <linux/etherdevice.h>
+#include <net/ip.h>
 
+#include "core/hop.h"
 #include "core/verbs/verbs.h"
 
 #define MAX_SL			15
 #define GRH_TRAFFIC_CLASS	GENMASK(27, 20)
 #define REPLY_HOP_LIMIT		255
+#define NEIGHBOUR_TIMEOUT	HZ
 #define SA_WELL_KNOWN_GUID	cpu_to_be64(0x0200000000000002ULL)
 
 void rdma_copy_ah_attr(struct rdma_ah_attr *dest, const struct rdma_ah_attr *src)
@@ -74,13 +78,75 @@ static int fit_to_ip(struct ib_device *device, const char *verb, struct ib_globa
 	return 0;
 }
 
+static int ask_ip_for_mac(struct ib_device *device, const char *verb, struct rdma_ah_attr *attr)
+{
+	struct ib_global_route *grh = &attr->grh;
+	struct net_device *ndev;
+	struct ib_hop hop;
+	int err;
+
+	scoped_guard(rcu) {
+		ndev = rdma_read_gid_attr_ndev_rcu(grh->sgid_attr);
+		if (IS_ERR(ndev))
+			return ib_refuse(device, verb, -ENODEV,
+					 "the source address, %pI6c, has gone",
+					 grh->sgid_attr->gid.raw);
+		dev_hold(ndev);
+	}
+	err = ib_hop_await(ndev, rdma_gid_in6(&grh->sgid_attr->gid), rdma_gid_in6(&grh->dgid),
+			   NEIGHBOUR_TIMEOUT, &hop);
+	dev_put(ndev);
+	if (err)
+		return ib_refuse(device, verb, err, "dgid %pI6c %s from source GID %pI6c",
+				 grh->dgid.raw,
+				 err == -ETIMEDOUT ? "does not answer" : "has no route",
+				 grh->sgid_attr->gid.raw);
+
+	dev_put(hop.ndev);
+	memcpy(attr->roce.dmac, hop.hw_addr, ETH_ALEN);
+	grh->hop_limit = hop.hoplimit;
+	return 0;
+}
+
+static int find_mac(struct ib_device *device, const char *verb, struct rdma_ah_attr *attr,
+		    bool may_sleep)
+{
+	const union ib_gid *dgid = &attr->grh.dgid;
+	const struct in6_addr *ip = rdma_gid_in6(dgid);
+	u8 *mac = attr->roce.dmac;
+
+	if (rdma_gid_is_multicast(dgid)) {
+		if (rdma_gid_is_ipv4(dgid))
+			ip_eth_mc_map(ip->s6_addr32[3], mac);
+		else
+			ipv6_eth_mc_map(ip, mac);
+		return 0;
+	}
+
+	/* Version 1 works without IP: a link-local GID is the EUI-64 of the MAC. */
+	if (attr->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE &&
+	    ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL) {
+		memcpy(mac, &dgid->raw[8], 3);
+		memcpy(mac + 3, &dgid->raw[13], 3);
+		mac[0] ^= 0x02;
+		return 0;
+	}
+
+	if (!may_sleep)
+		return ib_refuse(device, verb, -EINVAL,
+				 "dgid %pI6c comes without a MAC, from a caller that cannot wait",
+				 dgid->raw);
+	return ask_ip_for_mac(device, verb, attr);
+}
+
 /*
  * Checks and completes the core's own copy of a consumer's address. The
  * reference that the copy came with is not ours; on success it has one that is,
  * for rdma_destroy_ah_attr().
  */
 int ib_resolve_ah_attr(struct ib_device *device, const char *verb,
-		       const struct ib_ucontext *context, struct rdma_ah_attr *attr)
+		       const struct ib_ucontext *context, struct rdma_ah_attr *attr,
+		       bool may_sleep)
 {
 	const struct ib_gid_attr *sgid;
 	enum rdma_ah_attr_type type;
@@ -114,6 +180,9 @@ int ib_resolve_ah_attr(struct ib_device *device, const char *verb,
 
 	if (sgid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP)
 		err = fit_to_ip(device, verb, &attr->grh);
+	if (!err && type == RDMA_AH_ATTR_TYPE_ROCE && is_zero_ether_addr(attr->roce.dmac) &&
+	    device->attrs.kernel_cap_flags & IBK_NEEDS_DMAC)
+		err = find_mac(device, verb, attr, may_sleep);
 	if (err)
 		rdma_destroy_ah_attr(attr);
 	return err;
@@ -136,7 +205,8 @@ static struct ib_ah *make_ah(struct ib_pd *pd, const struct rdma_ah_attr *attr, 
 	ah->pd = pd;
 	ah->attr = *attr;
 
-	err = ib_resolve_ah_attr(device, "create_ah", ah->res.context, &ah->attr);
+	err = ib_resolve_ah_attr(device, "create_ah", ah->res.context, &ah->attr,
+				 gfpflags_allow_blocking(gfp));
 	if (err)
 		goto free;
 	err = device->ops.create_ah(ah, udata);

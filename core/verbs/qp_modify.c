@@ -127,7 +127,8 @@ static int resolve_paths(struct ib_qp *qp, struct ib_qp_attr *attr, int mask)
 	int err = 0;
 
 	if (mask & IB_QP_AV)
-		err = ib_resolve_ah_attr(qp->device, "modify_qp", qp->res.context, &attr->ah_attr);
+		err = ib_resolve_ah_attr(qp->device, "modify_qp", qp->res.context, &attr->ah_attr,
+					 true);
 	else
 		attr->ah_attr.grh.sgid_attr = NULL;
 	if (err)
@@ -135,7 +136,7 @@ static int resolve_paths(struct ib_qp *qp, struct ib_qp_attr *attr, int mask)
 
 	if (mask & IB_QP_ALT_PATH)
 		err = ib_resolve_ah_attr(qp->device, "modify_qp", qp->res.context,
-					 &attr->alt_ah_attr);
+					 &attr->alt_ah_attr, true);
 	else
 		attr->alt_ah_attr.grh.sgid_attr = NULL;
 	if (err)

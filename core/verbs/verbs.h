@@ -7,7 +7,8 @@
 
 /* ah.c */
 int ib_resolve_ah_attr(struct ib_device *device, const char *verb,
-		       const struct ib_ucontext *context, struct rdma_ah_attr *attr);
+		       const struct ib_ucontext *context, struct rdma_ah_attr *attr,
+		       bool may_sleep);
 
 /* cq_poll.c */
 enum ib_poll_context ib_cq_poll_context(const struct ib_cq *cq);

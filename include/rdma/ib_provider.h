@@ -67,7 +67,7 @@ void ib_unregister_device_queued(struct ib_device *device);
 /* Any context. Returns a device to ib_device_put(), or NULL. RDMA_DRIVER_UNKNOWN matches all. */
 struct ib_device *ib_device_get_by_netdev(struct net_device *ndev, enum rdma_driver_id driver_id);
 
-/* For the attributes in ops.device_group. */
+/* For the attributes in ops.device_groups. */
 struct ib_device *rdma_device_to_ibdev(struct device *dev);
 
 /* The InfiniBand speed and width nearest to those of the port's interface. Takes the RTNL. */

@@ -45,6 +45,33 @@ static inline int ib_copy_to_udata(struct ib_udata *udata, const void *src, size
 	return copy_to_user(udata->outbuf, src, len) ? -EFAULT : 0;
 }
 
+enum ib_mmap_kind {
+	IB_MMAP_UNCACHED,
+	IB_MMAP_WRITE_COMBINED,
+	IB_MMAP_COHERENT,
+};
+
+/**
+ * struct ib_mmap_io - memory that is the device's, and only lent to a process
+ * @kind: registers, with one of two kinds of caching, or memory from dma_alloc_coherent()
+ * @size: in bytes
+ * @read_only: the process must not write to it
+ * @phys: of registers; at the start of a page
+ * @cpu: of coherent memory, as allocated for the device's dma_device
+ * @dma: likewise
+ */
+struct ib_mmap_io {
+	enum ib_mmap_kind kind;
+	size_t size;
+	bool read_only;
+	phys_addr_t phys;
+	void *cpu;
+	dma_addr_t dma;
+};
+
+/* The offsets of the first so many pages are for ib_mmap_offer_io_at(). */
+#define IB_MMAP_FIXED_PAGES	16
+
 #if IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
 /*
  * Lets the context mmap() @size bytes at @ring, zeroed vmalloc memory aligned to SHMLBA, at the
@@ -53,6 +80,14 @@ static inline int ib_copy_to_udata(struct ib_udata *udata, const void *src, size
  */
 int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *offset);
 void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset);
+
+/*
+ * Lets the context mmap() @io once: at the offset returned, or at one that the library knows.
+ * ib_mmap_withdraw() takes it away from the process, which finds zeroed pages in its place, so
+ * withdraw it before the memory gets another use. That takes the process's mmap_lock.
+ */
+int ib_mmap_offer_io(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 *offset);
+int ib_mmap_offer_io_at(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 offset);
 #else
 static inline int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t size, u64 *offset)
 {
@@ -61,6 +96,18 @@ static inline int ib_mmap_offer(struct ib_ucontext *context, void *ring, size_t 
 
 static inline void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset)
 {
+}
+
+static inline int ib_mmap_offer_io(struct ib_ucontext *context, const struct ib_mmap_io *io,
+				   u64 *offset)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline int ib_mmap_offer_io_at(struct ib_ucontext *context, const struct ib_mmap_io *io,
+				      u64 offset)
+{
+	return -EOPNOTSUPP;
 }
 #endif
 

@@ -225,10 +225,7 @@ static struct attribute *device_attrs[] = {
 	&dev_attr_parent.attr,
 	NULL
 };
-
-static const struct attribute_group device_group = {
-	.attrs = device_attrs,
-};
+ATTRIBUTE_GROUPS(device);
 
 static const struct ib_provider_ops rxe_ops = {
 	.owner = THIS_MODULE,
@@ -247,7 +244,7 @@ static const struct ib_provider_ops rxe_ops = {
 	.query_port = rxe_query_port,
 	.query_pkey = rxe_query_pkey,
 	.release = rxe_device_release,
-	.device_group = &device_group,
+	.device_groups = device_groups,
 	.port_counter_names = counter_names,
 	.num_port_counters = RXE_COUNTERS,
 	.read_port_counters = rxe_read_port_counters,

@@ -48,7 +48,7 @@ static int find_source(struct rcm_id *id, const struct sockaddr *addr, struct rc
 				  rcm_name(local));
 	}
 
-	*ndev = rcm_interface_with(rcm_net(id), &local->ip, local->scope);
+	*ndev = ib_interface_with(rcm_net(id), &local->ip, local->scope);
 	if (!*ndev)
 		return rcm_refuse(id, RCM_BIND, local->family == AF_IB ? -ENODEV : -EADDRNOTAVAIL,
 				  "%s is not an address of this namespace", rcm_name(local));

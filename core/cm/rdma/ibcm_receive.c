@@ -82,7 +82,7 @@ static struct rcm_id *route_request(struct rcm_request *request, const struct rc
 
 	/* Consumers grant access by the peer's address, so it has to be one from over there. */
 	if (request->ndev && request->local.family && rcm_names_device(&request->local) &&
-	    !rcm_leads_to(request->ndev, &request->local.ip, &request->peer.ip))
+	    !ib_leads_to(request->ndev, &request->local.ip, &request->peer.ip))
 		request->local.family = 0;
 
 	if (request->ndev && rcm_ip_is_link_local(&request->local.ip))

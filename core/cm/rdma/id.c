@@ -6,7 +6,7 @@
 #include "id.h"
 #include "user.h"
 
-static void neighbour_answered(struct rcm_hop_waiter *waiter)
+static void neighbour_answered(struct ib_hop_waiter *waiter)
 {
 	rcm_kick(container_of(waiter, struct rcm_id, waiter), 0);
 }
@@ -166,7 +166,7 @@ void rcm_let_go(struct rcm_id *id)
 
 	lockdep_assert_not_held(&id->handler_lock);
 	scoped_guard(mutex, &id->lock) {
-		rcm_hop_stop_waiting(&id->waiter);
+		ib_hop_stop_waiting(&id->waiter);
 		rcm_forget_wildcard(id);
 		rcm_binding_release(rcm_net(id), &id->binding);
 		list_splice_init(&id->attachments, &attachments);

@@ -8,8 +8,9 @@
 #include <rdma/ib_sa.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "core/hop.h"
+
 #include "device.h"
-#include "hop.h"
 #include "portspace.h"
 #include "state.h"
 
@@ -117,7 +118,7 @@ struct rcm_id {
 	u32 qp_num;
 	u32 psn;
 	struct rdma_ucm_ece ece;
-	struct rcm_hop_waiter waiter;
+	struct ib_hop_waiter waiter;
 	unsigned long deadline;
 	struct sa_path_rec path;
 	struct ib_sa_query *query;

@@ -37,7 +37,7 @@ static const struct ib_gid_attr *infiniband_source_gid(const struct rcm_port *po
 	return rdma_find_gid_by_port(port->device->ib, &gid, IB_GID_TYPE_IB, port->num, NULL);
 }
 
-static int infiniband_peer_gid(const struct rcm_hop *hop, union ib_gid *gid)
+static int infiniband_peer_gid(const struct ib_hop *hop, union ib_gid *gid)
 {
 	if (hop->routed)
 		return ib_refuse(NULL, "rdma_resolve_addr", -EADDRNOTAVAIL,

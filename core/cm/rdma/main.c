@@ -11,7 +11,6 @@ static const struct {
 } parts[] = {
 	{ rcm_event_init, rcm_event_exit },
 	{ rcm_portspace_init, rcm_portspace_exit },
-	{ rcm_hop_init, rcm_hop_exit },
 	{ rcm_infiniband_init, rcm_infiniband_exit },
 	{ rcm_netlink_init, rcm_netlink_exit },
 	{ rcm_device_init, rcm_device_exit },

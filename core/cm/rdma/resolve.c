@@ -61,7 +61,7 @@ static int resolve_gid(struct rcm_id *id)
 	return 0;
 }
 
-static int use_hop(struct rcm_id *id, const struct rcm_hop *hop)
+static int use_hop(struct rcm_id *id, const struct ib_hop *hop)
 {
 	struct rdma_dev_addr *link = rcm_link(id);
 	const struct rcm_endpoint *peer = &id->binding.peer;
@@ -85,7 +85,7 @@ static int use_hop(struct rcm_id *id, const struct rcm_hop *hop)
 }
 
 /* Returns -EINPROGRESS while the neighbour has not answered. */
-static int find_hop(struct rcm_id *id, struct rcm_hop *hop)
+static int find_hop(struct rcm_id *id, struct ib_hop *hop)
 {
 	const struct rcm_endpoint *peer = &id->binding.peer;
 	int ifindex = rcm_link(id)->bound_dev_if ?: peer->scope;
@@ -98,8 +98,7 @@ static int find_hop(struct rcm_id *id, struct rcm_hop *hop)
 		return refuse_addr(id, -EINVAL, "link-local %s has scope id %d; the source has %d",
 				   rcm_name(peer), peer->scope, rcm_link(id)->bound_dev_if);
 
-	err = rcm_hop_find(rcm_net(id), &id->binding.local.ip, &peer->ip, ifindex, &id->waiter,
-			   hop);
+	err = ib_hop_find(rcm_net(id), &id->binding.local.ip, &peer->ip, ifindex, &id->waiter, hop);
 	if (err && err != -EINPROGRESS)
 		return refuse_addr(id, err, "there is no route from %s to %s",
 				   rcm_name(&id->binding.local), rcm_name(peer));
@@ -122,7 +121,7 @@ static int resolve_without_ip(struct rcm_id *id)
 /* What can be refused outright is; the work item does the rest, and so starts afresh. */
 static int start_resolving(struct rcm_id *id)
 {
-	struct rcm_hop hop;
+	struct ib_hop hop;
 	int err = resolve_without_ip(id);
 
 	if (err <= 0)
@@ -132,13 +131,13 @@ static int start_resolving(struct rcm_id *id)
 		dev_put(hop.ndev);
 	if (!err || err == -EINPROGRESS)
 		return 0;
-	rcm_hop_stop_waiting(&id->waiter);
+	ib_hop_stop_waiting(&id->waiter);
 	return err;
 }
 
 static int continue_resolving(struct rcm_id *id)
 {
-	struct rcm_hop hop;
+	struct ib_hop hop;
 	int err = resolve_without_ip(id);
 
 	if (err <= 0)
@@ -164,7 +163,7 @@ static bool address_news(struct rcm_id *id, struct rdma_cm_event *event)
 		return false;
 	}
 
-	rcm_hop_stop_waiting(&id->waiter);
+	ib_hop_stop_waiting(&id->waiter);
 	local = rcm_endpoint_of(rcm_src(id));
 	rcm_binding_set_ends(rcm_net(id), &id->binding, &local, &id->binding.peer);
 	event->event = err ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED;

@@ -26,7 +26,7 @@ static const struct ib_gid_attr *roce_source_gid(const struct rcm_port *port,
 	return rdma_find_gid_by_port(device, &gid, type, port->num, ndev);
 }
 
-static int roce_peer_gid(const struct rcm_hop *hop, union ib_gid *gid)
+static int roce_peer_gid(const struct ib_hop *hop, union ib_gid *gid)
 {
 	*gid = rcm_ip_to_gid(&hop->dst);
 	return 0;

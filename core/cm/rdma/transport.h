@@ -13,7 +13,7 @@
 
 struct rcm_attachment;
 struct rcm_group;
-struct rcm_hop;
+struct ib_hop;
 struct rcm_id;
 struct rcm_port;
 
@@ -68,7 +68,7 @@ struct rcm_transport {
 	const struct ib_gid_attr *(*source_gid)(const struct rcm_port *port,
 						struct net_device *ndev, const struct in6_addr *ip,
 						bool routed, u16 *pkey);
-	int (*peer_gid)(const struct rcm_hop *hop, union ib_gid *gid);
+	int (*peer_gid)(const struct ib_hop *hop, union ib_gid *gid);
 	int (*resolve_route)(struct rcm_id *id, unsigned long timeout_ms);
 	void (*cancel_route)(struct rcm_id *id);
 	void (*adapt_path)(struct rcm_id *id, struct sa_path_rec *path);

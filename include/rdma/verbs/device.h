@@ -52,6 +52,8 @@ enum ib_kernel_cap_flags {
 	IBK_UD_TSO = BIT(6),
 	IBK_VIRTUAL_FUNCTION = BIT(7),
 	IBK_RDMA_NETDEV_OPA = BIT(8),
+	/* The device builds Ethernet headers, so the core fills in each RoCE address's dmac. */
+	IBK_NEEDS_DMAC = BIT(9),
 };
 
 enum ib_atomic_cap {

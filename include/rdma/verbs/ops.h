@@ -29,6 +29,7 @@ struct ib_srq_attr;
 struct ib_ucontext;
 struct ib_udata;
 struct ib_wc;
+struct iw_cm_ops;
 struct rdma_ah_attr;
 struct scatterlist;
 
@@ -143,7 +144,7 @@ struct ib_provider_ops {
 	int (*modify_port)(struct ib_device *device, u32 port, int mask,
 			   const struct ib_port_modify *modify);
 	void (*get_dev_fw_str)(struct ib_device *device, char *str);
-	const struct attribute_group *device_group;
+	const struct attribute_group **device_groups;	/* ends with NULL */
 
 	/* Shown in sysfs hw_counters and "rdma statistic". */
 	const char *const *port_counter_names;
@@ -203,8 +204,14 @@ struct ib_provider_ops {
 	int (*alloc_mw)(struct ib_mw *mw, struct ib_udata *udata);
 	void (*dealloc_mw)(struct ib_mw *mw);
 
+	/* Fills in the provider's part of the answer to an extended query_device. */
+	int (*query_device_user)(struct ib_device *device, struct ib_udata *udata);
+
 	/* The user's library has added requests to the QP's send ring. */
 	int (*ring_doorbell)(struct ib_qp *qp);
+
+	/* How an RNIC makes connections; see rdma/iw_cm.h. */
+	const struct iw_cm_ops *iw_cm;
 
 	/* IPoIB reads this. Leave it NULL: rdma_alloc_netdev() has no use for it. */
 	int (*rdma_netdev_get_params)(struct ib_device *device, u32 port, enum rdma_netdev_t type,

@@ -7,13 +7,13 @@
 #include <net/netevent.h>
 #include <net/route.h>
 
-#include "hop.h"
+#include "core/hop.h"
 
 static DEFINE_SPINLOCK(waiters_lock);
 static DEFINE_HASHTABLE(waiters, 6);	/* by neighbour; under waiters_lock */
 
 /* Returns, held, the interface that has @ip, or NULL. A non-zero @ifindex says which. */
-struct net_device *rcm_interface_with(struct net *net, const struct in6_addr *ip, int ifindex)
+struct net_device *ib_interface_with(struct net *net, const struct in6_addr *ip, int ifindex)
 {
 	struct net_device *ndev = NULL;
 
@@ -35,8 +35,9 @@ struct net_device *rcm_interface_with(struct net *net, const struct in6_addr *ip
 	dev_hold(ndev);
 	return ndev;
 }
+EXPORT_SYMBOL_NS_GPL(ib_interface_with, IB_CORE_PRIVATE);
 
-static struct dst_entry *route_ipv4(struct net *net, int ifindex, struct rcm_hop *hop, bool *local)
+static struct dst_entry *route_ipv4(struct net *net, int ifindex, struct ib_hop *hop, bool *local)
 {
 	struct flowi4 flow = {
 		.flowi4_oif = ifindex,
@@ -54,7 +55,7 @@ static struct dst_entry *route_ipv4(struct net *net, int ifindex, struct rcm_hop
 	return &route->dst;
 }
 
-static struct dst_entry *route_ipv6(struct net *net, int ifindex, struct rcm_hop *hop, bool *local)
+static struct dst_entry *route_ipv6(struct net *net, int ifindex, struct ib_hop *hop, bool *local)
 {
 #if IS_ENABLED(CONFIG_IPV6)
 	struct flowi6 flow = { .flowi6_oif = ifindex, .saddr = hop->src, .daddr = hop->dst };
@@ -72,8 +73,8 @@ static struct dst_entry *route_ipv6(struct net *net, int ifindex, struct rcm_hop
 #endif
 }
 
-static int ask_neighbour(struct dst_entry *route, struct rcm_hop_waiter *waiter,
-			 struct rcm_hop *hop)
+static int ask_neighbour(struct dst_entry *route, struct ib_hop_waiter *waiter,
+			 struct ib_hop *hop)
 {
 	const void *key = &hop->dst;
 	struct neighbour *neighbour;
@@ -111,7 +112,7 @@ static struct net_device *interface_of(struct dst_entry *route)
 }
 
 /**
- * rcm_hop_find() - look up the route and the neighbour for a destination
+ * ib_hop_find() - look up the route and the neighbour for a destination
  * @net: the namespace
  * @src: the source address, or all zeros to have one picked
  * @dst: the destination
@@ -121,14 +122,14 @@ static struct net_device *interface_of(struct dst_entry *route)
  *
  * Return: 0, -EINPROGRESS if the neighbour has been asked, or the stack's error.
  */
-int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_addr *dst,
-		 int ifindex, struct rcm_hop_waiter *waiter, struct rcm_hop *hop)
+int ib_hop_find(struct net *net, const struct in6_addr *src, const struct in6_addr *dst,
+		int ifindex, struct ib_hop_waiter *waiter, struct ib_hop *hop)
 {
 	struct dst_entry *route;
 	bool local;
 	int err = 0;
 
-	*hop = (struct rcm_hop){ .src = *src, .dst = *dst };
+	*hop = (struct ib_hop){ .src = *src, .dst = *dst };
 	if (!ipv6_addr_any(src) && ipv6_addr_v4mapped(src) != ipv6_addr_v4mapped(dst))
 		return -EINVAL;
 	route = ipv6_addr_v4mapped(dst) ? route_ipv4(net, ifindex, hop, &local) :
@@ -136,7 +137,7 @@ int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_a
 	if (IS_ERR(route))
 		return PTR_ERR(route);
 
-	hop->ndev = local ? rcm_interface_with(net, dst, ifindex) : interface_of(route);
+	hop->ndev = local ? ib_interface_with(net, dst, ifindex) : interface_of(route);
 	if (!hop->ndev || (ifindex && hop->ndev->ifindex != ifindex))
 		err = -ENETUNREACH;
 	else if (local)
@@ -149,6 +150,7 @@ int rcm_hop_find(struct net *net, const struct in6_addr *src, const struct in6_a
 		dev_put(hop->ndev);
 	return err;
 }
+EXPORT_SYMBOL_NS_GPL(ib_hop_find, IB_CORE_PRIVATE);
 
 /* Asked for a route by a given interface, IPv4 makes one up. Its tables do not. */
 static bool ipv4_leads_to(struct net_device *ndev, __be32 src, __be32 dst)
@@ -161,9 +163,9 @@ static bool ipv4_leads_to(struct net_device *ndev, __be32 src, __be32 dst)
 }
 
 /* Whether there is a route from @src to @dst by @ndev, or @dst is that interface's own. */
-bool rcm_leads_to(struct net_device *ndev, const struct in6_addr *src, const struct in6_addr *dst)
+bool ib_leads_to(struct net_device *ndev, const struct in6_addr *src, const struct in6_addr *dst)
 {
-	struct rcm_hop hop = { .src = *src, .dst = *dst };
+	struct ib_hop hop = { .src = *src, .dst = *dst };
 	struct net_device *way;
 	struct dst_entry *route;
 	bool local;
@@ -174,22 +176,59 @@ bool rcm_leads_to(struct net_device *ndev, const struct in6_addr *src, const str
 	route = route_ipv6(dev_net(ndev), ndev->ifindex, &hop, &local);
 	if (IS_ERR(route))
 		return false;
-	way = local ? rcm_interface_with(dev_net(ndev), dst, ndev->ifindex) : interface_of(route);
+	way = local ? ib_interface_with(dev_net(ndev), dst, ndev->ifindex) : interface_of(route);
 	dst_release(route);
 	dev_put(way);
 	return way == ndev;
 }
+EXPORT_SYMBOL_NS_GPL(ib_leads_to, IB_CORE_PRIVATE);
 
-void rcm_hop_stop_waiting(struct rcm_hop_waiter *waiter)
+void ib_hop_stop_waiting(struct ib_hop_waiter *waiter)
 {
 	guard(spinlock_bh)(&waiters_lock);
 	hash_del(&waiter->node);
+}
+EXPORT_SYMBOL_NS_GPL(ib_hop_stop_waiting, IB_CORE_PRIVATE);
+
+struct sleeper {
+	struct ib_hop_waiter waiter;
+	struct completion answered;
+};
+
+static void wake_sleeper(struct ib_hop_waiter *waiter)
+{
+	complete(&container_of(waiter, struct sleeper, waiter)->answered);
+}
+
+/* As ib_hop_find() by @ndev, but sleeps for up to @timeout jiffies, then gives -ETIMEDOUT. */
+int ib_hop_await(struct net_device *ndev, const struct in6_addr *src, const struct in6_addr *dst,
+		 unsigned long timeout, struct ib_hop *hop)
+{
+	struct sleeper sleeper = { .waiter.wake = wake_sleeper };
+	struct net *net;
+	int err;
+
+	scoped_guard(rcu)
+		net = maybe_get_net(dev_net(ndev));
+	if (!net)
+		return -ENETUNREACH;
+
+	init_completion(&sleeper.answered);
+	for (;;) {
+		err = ib_hop_find(net, src, dst, READ_ONCE(ndev->ifindex), &sleeper.waiter, hop);
+		if (err != -EINPROGRESS || !timeout)
+			break;
+		timeout = wait_for_completion_timeout(&sleeper.answered, timeout);
+	}
+	ib_hop_stop_waiting(&sleeper.waiter);
+	put_net(net);
+	return err == -EINPROGRESS ? -ETIMEDOUT : err;
 }
 
 static int neighbour_changed(struct notifier_block *block, unsigned long event, void *subject)
 {
 	struct neighbour *neighbour = subject;
-	struct rcm_hop_waiter *waiter;
+	struct ib_hop_waiter *waiter;
 
 	if (event != NETEVENT_NEIGH_UPDATE || !(READ_ONCE(neighbour->nud_state) & NUD_VALID))
 		return NOTIFY_DONE;
@@ -203,12 +242,12 @@ static int neighbour_changed(struct notifier_block *block, unsigned long event, 
 
 static struct notifier_block neighbour_notifier = { .notifier_call = neighbour_changed };
 
-int rcm_hop_init(void)
+int ib_hop_init(void)
 {
 	return register_netevent_notifier(&neighbour_notifier);
 }
 
-void rcm_hop_exit(void)
+void ib_hop_exit(void)
 {
 	unregister_netevent_notifier(&neighbour_notifier);
 }

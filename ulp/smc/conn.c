@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <net/sock.h>
 
 #include "cdc.h"
@@ -10,11 +8,6 @@
 /* How long a closed connection waits: for the peer to take more data, and for it to close. */
 #define FLUSH_TIME	(300 * HZ)
 #define CLOSE_TIME	(60 * HZ)
-
-static u32 peer_size(const struct smc_conn *conn)
-{
-	return smc_buf_size(conn->peer.size_code);
-}
 
 static u32 tx_space(const struct smc_conn *conn)
 {
@@ -29,7 +22,7 @@ static bool is_writable(const struct smc_conn *conn)
 enum smc_state smc_conn_state(const struct smc_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	return conn->link ? smc_end_state(conn->told, conn->peer_end) : SMC_CLOSED;
+	return smc_channel_is_open(conn) ? smc_end_state(conn->told, conn->peer_end) : SMC_CLOSED;
 }
 
 /* As sk_shutdown would be for TCP. */
@@ -45,7 +38,8 @@ int smc_conn_shutdown_mask(const struct smc_conn *conn)
 
 static bool is_finished(const struct smc_conn *conn)
 {
-	return !conn->link || (smc_conn_state(conn) == SMC_CLOSED && !conn->in_flight);
+	return !smc_channel_is_open(conn) ||
+	       (smc_conn_state(conn) == SMC_CLOSED && smc_channel_is_idle(conn));
 }
 
 /* Ends every event that might finish an orphan. */
@@ -99,30 +93,6 @@ static bool update_is_due(const struct smc_conn *conn)
 }
 
 /*
- * Both rings are powers of two and wrap on the same count, so @len bytes, which
- * fit in either, cross the end of the smaller one once at most.
- */
-static void plan_writes(struct smc_conn *conn, u32 len, struct smc_send *send)
-{
-	u64 base = conn->peer.addr + (u64)(conn->peer.index - 1) * peer_size(conn);
-	u32 smaller = min(conn->sndbuf->size, peer_size(conn));
-	u64 pos = conn->count.tx_posted;
-
-	smc_buf_sync(conn->sndbuf, pos, len);
-	send->buf = conn->sndbuf;
-	send->rkey = conn->peer.rkey;
-	for (int i = 0; i < ARRAY_SIZE(send->writes); i++) {
-		struct smc_write *write = &send->writes[i];
-
-		write->offset = pos & (conn->sndbuf->size - 1);
-		write->remote_addr = base + (pos & (peer_size(conn) - 1));
-		write->len = min(len, smaller - (u32)(pos & (smaller - 1)));
-		pos += write->len;
-		len -= write->len;
-	}
-}
-
-/*
  * The only sender of CDC messages. One message carries all that the peer lacks
  * and can take, so whatever piles up while we wait for a slot goes out as one.
  */
@@ -130,47 +100,35 @@ static void push(struct smc_conn *conn)
 {
 	struct smc_counts *count = &conn->count;
 	u32 unsent, window, len;
-	struct smc_send send;
+	struct smc_update update;
 	enum smc_end end;
-	struct smc_cdc cdc;
-	u64 announced;
 
 	lockdep_assert_held(&conn->lock);
 
-	if (!conn->link || !conn->peer.index)
+	if (!smc_channel_is_open(conn) || !conn->peer.index)
 		return;
 	unsent = conn->error ? 0 : count->tx_queued - count->tx_posted;
-	window = peer_size(conn) - (count->tx_posted - count->tx_consumed);
+	window = smc_channel_window(conn);
 	len = min(unsent, window);
 	end = len == unsent ? conn->wanted : conn->told;
 	if (!len && end == conn->told && !update_is_due(conn))
 		return;
 
-	/* A Linux peer that has closed would take more room as a cue to write again. */
-	announced = conn->peer_end >= SMC_END_CLOSED ? count->rx_announced : count->rx_read;
-	cdc = (struct smc_cdc) {
-		.seq = conn->tx_seq + 1,
-		.token = conn->peer.token,
-		.produced = smc_cursor_at(count->tx_posted + len, peer_size(conn)),
-		.consumed = smc_cursor_at(announced, conn->rmb->size),
+	update = (struct smc_update) {
+		.len = len,
+		/* A Linux peer that has closed would take more room as a cue to write again. */
+		.consumed = conn->peer_end >= SMC_END_CLOSED ? count->rx_announced : count->rx_read,
 		.flags = len == window ? SMC_CDC_BLOCKED : 0,
 		.end_flags = smc_end_to_flags(end),
+		.signaled = len || end != conn->told,
 	};
-	send = (struct smc_send) { .conn = conn, .signaled = len || end != conn->told };
-	smc_cdc_build(&cdc, send.msg);
-	if (len)
-		plan_writes(conn, len, &send);
-	if (smc_link_send(conn->link, &send))
+	if (smc_channel_send(conn, &update))
 		return;
 
-	conn->tx_seq++;
-	conn->in_flight += send.signaled;
-	count->tx_posted += len;
-	count->rx_announced = announced;
 	conn->owes_update = false;
-	if (announced == count->rx_arrived)
+	if (update.consumed == count->rx_arrived)
 		conn->owes_drained = false;
-	if (conn->orphan && send.signaled) {
+	if (conn->orphan && update.signaled) {
 		conn->give_up_at = jiffies + (end >= SMC_END_CLOSED ? CLOSE_TIME : FLUSH_TIME);
 		mod_delayed_work(smc_wq, &conn->reaper, conn->give_up_at - jiffies);
 	}
@@ -184,26 +142,14 @@ static void check_reader(struct smc_conn *conn)
 		reset(conn, EPIPE);
 }
 
-static void take_cursors(struct smc_conn *conn, const struct smc_cdc *cdc)
+static void take_cursors(struct smc_conn *conn, const struct smc_news *news)
 {
 	struct smc_counts *count = &conn->count;
-	u64 arrived, consumed;
 
-	if (!smc_cursor_resolve(cdc->produced, conn->rmb->size, count->rx_arrived,
-				count->rx_announced + conn->rmb->size, &arrived) ||
-	    !smc_cursor_resolve(cdc->consumed, peer_size(conn), count->tx_consumed,
-				count->tx_posted, &consumed)) {
-		pr_info_ratelimited("connection with %pI6c ends: its cursors are out of range\n",
-				    &conn->group->key.peer_gid);
-		conn->distrusted = true;
-		reset(conn, ECONNABORTED);
-		return;
-	}
-
-	count->tx_consumed = consumed;
-	conn->owes_update |= !!(cdc->flags & SMC_CDC_WANTS_UPDATE);
-	conn->owes_drained |= !!(cdc->flags & (SMC_CDC_URGENT_PENDING | SMC_CDC_URGENT_PRESENT));
-	if (arrived == count->rx_arrived)
+	count->tx_consumed = news->consumed;
+	conn->owes_update |= !!(news->flags & SMC_CDC_WANTS_UPDATE);
+	conn->owes_drained |= !!(news->flags & (SMC_CDC_URGENT_PENDING | SMC_CDC_URGENT_PRESENT));
+	if (news->arrived == count->rx_arrived)
 		return;
 	/*
 	 * Linux sends what an exiting program left queued after its close. That
@@ -216,8 +162,7 @@ static void take_cursors(struct smc_conn *conn, const struct smc_cdc *cdc)
 		reset(conn, ECONNABORTED);
 		return;
 	}
-	smc_buf_sync(conn->rmb, count->rx_arrived, arrived - count->rx_arrived);
-	count->rx_arrived = arrived;
+	count->rx_arrived = news->arrived;
 	if (conn->sk)
 		conn->sk->sk_data_ready(conn->sk);
 }
@@ -246,57 +191,31 @@ static void take_end(struct smc_conn *conn, enum smc_end end)
 	}
 }
 
-static void take_cdc(struct smc_conn *conn, const struct smc_cdc *cdc)
+void smc_conn_take_news(struct smc_conn *conn, const struct smc_news *news)
 {
-	s16 ahead = cdc->seq - conn->rx_seq;
-
 	lockdep_assert_held(&conn->lock);
 
-	if (cdc->flags & SMC_CDC_FAILOVER) {
-		/* It names the last message that the peer takes to have arrived. */
-		if (ahead > 0)
-			reset(conn, ECONNABORTED);
-		return;
-	}
-	if (ahead < 0)
-		return;
-
-	conn->rx_seq = cdc->seq;
 	conn->heard = true;
 	if (!conn->error)
-		take_cursors(conn, cdc);
-	take_end(conn, smc_end_from_flags(cdc->end_flags));
-}
-
-void smc_conn_receive(struct smc_link *link, const u8 *wire, size_t len)
-{
-	struct smc_conn *conn;
-	struct smc_cdc cdc;
-
-	if (smc_cdc_parse(wire, len, &cdc)) {
-		smc_group_fail(link->group, SMC_FAULT_VIOLATION);
-		return;
-	}
-
-	guard(rcu)();
-	/* An unknown token is no offence: we may have given up on that connection. */
-	conn = xa_load(&link->group->conns, cdc.token);
-	if (!conn)
-		return;
-
-	guard(spinlock_bh)(&conn->lock);
-	if (!conn->link)
-		return;
-	take_cdc(conn, &cdc);
+		take_cursors(conn, news);
+	take_end(conn, smc_end_from_flags(news->end_flags));
 	push(conn);
 	check_finished(conn);
 }
 
-void smc_conn_delivered(struct smc_conn *conn, u32 data_len)
+/* The peer has lied, or some of its data is missing. The channel can still tell it so. */
+void smc_conn_broken(struct smc_conn *conn)
 {
-	guard(spinlock_bh)(&conn->lock);
-	conn->in_flight--;
-	conn->count.tx_delivered += data_len;
+	conn->distrusted = true;
+	reset(conn, ECONNABORTED);
+	push(conn);
+	check_finished(conn);
+}
+
+/* A signaled update has arrived, and count.tx_delivered shows it. */
+void smc_conn_delivered(struct smc_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->sk && conn->wants_space && is_writable(conn)) {
 		conn->wants_space = false;
@@ -308,20 +227,17 @@ void smc_conn_delivered(struct smc_conn *conn, u32 data_len)
 	check_finished(conn);
 }
 
+/* The channel may take what it refused, or its window has grown. */
 void smc_conn_resume(struct smc_conn *conn)
 {
-	guard(spinlock_bh)(&conn->lock);
 	push(conn);
 }
 
-/* The link has stopped. What has arrived can still be read. */
-void smc_conn_lose_link(struct smc_conn *conn)
+/* The channel has closed for good. What has arrived can still be read. */
+void smc_conn_lost(struct smc_conn *conn)
 {
-	guard(spinlock_bh)(&conn->lock);
-	if (!conn->link)
-		return;
-	smc_link_forget(conn->link, conn);
-	conn->link = NULL;
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->peer_end < SMC_END_CLOSED || conn->count.tx_delivered != conn->count.tx_queued)
 		reset(conn, ECONNABORTED);
 	if (conn->sk)
@@ -419,7 +335,8 @@ void smc_conn_close(struct smc_conn *conn, bool abort)
 bool smc_conn_is_flushed(struct smc_conn *conn)
 {
 	guard(spinlock_bh)(&conn->lock);
-	return !conn->link || conn->error || (conn->told >= SMC_END_CLOSED && !conn->in_flight);
+	return !smc_channel_is_open(conn) || conn->error ||
+	       (conn->told >= SMC_END_CLOSED && smc_channel_is_idle(conn));
 }
 
 /* TCP has data or an error. From a peer that has never used RDMA, it means that it will not. */
@@ -454,16 +371,14 @@ static bool detach(struct smc_conn *conn, bool *reusable)
 		if (time_is_after_jiffies(conn->give_up_at))
 			goto wait;
 		/* The link delivers, or fails, in bounded time; until then its slots point here. */
-		if (conn->in_flight || (conn->told < SMC_END_CLOSED && !conn->error)) {
+		if (!smc_channel_is_idle(conn) || (conn->told < SMC_END_CLOSED && !conn->error)) {
 			reset(conn, ETIMEDOUT);
 			push(conn);
 			conn->give_up_at = jiffies + CLOSE_TIME;
 			goto wait;
 		}
 	}
-	if (conn->link)
-		smc_link_forget(conn->link, conn);
-	conn->link = NULL;
+	smc_channel_close(conn);
 	disable_delayed_work(&conn->reaper);
 	return true;
 
@@ -472,32 +387,15 @@ wait:
 	return false;
 }
 
-static void release(struct smc_conn *conn, bool rmb_reusable)
-{
-	struct smc_group *group = conn->group;
-
-	lockdep_assert_held(&group->mutex);
-
-	if (conn->token)
-		xa_erase(&group->conns, conn->token);
-	if (conn->sndbuf)
-		smc_pool_return(group, conn->sndbuf, true);
-	if (conn->rmb)
-		smc_pool_return(group, conn->rmb, rmb_reusable);
-	kfree_rcu(conn, rcu);
-}
-
 static void reap(struct work_struct *work)
 {
 	struct smc_conn *conn = container_of(work, struct smc_conn, reaper.work);
-	struct smc_group *group = conn->group;
 	bool reusable;
 
 	if (!detach(conn, &reusable))
 		return;
-	scoped_guard(mutex, &group->mutex)
-		release(conn, reusable);
-	smc_group_leave(group);
+	smc_channel_release(conn, reusable);
+	kfree_rcu(conn, rcu);
 }
 
 /* In place of smc_conn_close() and smc_conn_orphan(), if the peer will never use @conn. */
@@ -514,50 +412,20 @@ void smc_conn_discard(struct smc_conn *conn)
 /* On success, the connection takes over the caller's place in @group. */
 struct smc_conn *smc_conn_create(struct smc_group *group, u32 sndbuf_size, u32 rmb_size)
 {
-	struct smc_conn *conn;
+	struct smc_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	int ret;
 
-	guard(mutex)(&group->mutex);
-	if (group->closed)
-		return ERR_PTR(-ENOLINK);
-	conn = kzalloc(sizeof(*conn), GFP_KERNEL);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
-
-	conn->group = group;
-	conn->link = &group->link;
 	spin_lock_init(&conn->lock);
-	INIT_LIST_HEAD(&conn->waiting);
 	INIT_DELAYED_WORK(&conn->reaper, reap);
-	conn->sndbuf = smc_pool_take(group, SMC_BUF_SEND, sndbuf_size);
-	conn->rmb = smc_pool_take(group, SMC_BUF_RECV, rmb_size);
 
-	/* A token is not used again for long, so a late message finds no connection. */
-	if (!conn->sndbuf || !conn->rmb ||
-	    xa_alloc_cyclic(&group->conns, &conn->token, conn, xa_limit_31b, &group->next_token,
-			    GFP_KERNEL) < 0) {
-		conn->token = 0;
-		release(conn, true);
-		return ERR_PTR(-ENOMEM);
+	ret = smc_channel_open(conn, group, sndbuf_size, rmb_size);
+	if (ret) {
+		kfree(conn);
+		return ERR_PTR(ret);
 	}
 	return conn;
-}
-
-void smc_conn_describe(const struct smc_conn *conn, struct smc_rmbe *rmbe)
-{
-	*rmbe = (struct smc_rmbe) {
-		.addr = SMC_BUF_ADDR,
-		.rkey = conn->rmb->rkey,
-		.token = conn->token,
-		.index = 1,
-		.size_code = conn->rmb->size_code,
-	};
-}
-
-/* A client's data can overtake its Confirm, so the server may have received some by now. */
-void smc_conn_set_peer(struct smc_conn *conn, const struct smc_rmbe *peer)
-{
-	guard(spinlock_bh)(&conn->lock);
-	conn->peer = *peer;
 }
 
 void smc_conn_attach(struct smc_conn *conn, struct sock *sk)

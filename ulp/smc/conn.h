@@ -5,6 +5,7 @@
 
 #include <linux/poll.h>
 
+#include "channel.h"
 #include "ending.h"
 #include "group.h"
 
@@ -25,18 +26,14 @@ struct smc_conn {
 	struct smc_buf *sndbuf;
 	struct smc_buf *rmb;
 	u32 token;
-	struct list_head waiting;	/* link->lock */
+	struct smc_channel chan;
 	struct delayed_work reaper;
 	struct rcu_head rcu;
 
 	spinlock_t lock;		/* protects the rest */
-	struct smc_link *link;		/* NULL once it is lost, or we are done with it */
 	struct sock *sk;		/* to wake; NULL before and after the socket owns us */
 	struct smc_rmbe peer;		/* index is 0 until the handshake has told us */
 	struct smc_counts count;
-	u16 tx_seq;
-	u16 rx_seq;
-	unsigned int in_flight;		/* send slots that point here */
 
 	enum smc_end wanted;		/* our end, once the queued data is out */
 	enum smc_end told;		/* our end, as the peer knows it */
@@ -57,8 +54,6 @@ struct smc_conn {
 
 /* For the handshake. */
 struct smc_conn *smc_conn_create(struct smc_group *group, u32 sndbuf_size, u32 rmb_size);
-void smc_conn_describe(const struct smc_conn *conn, struct smc_rmbe *rmbe);
-void smc_conn_set_peer(struct smc_conn *conn, const struct smc_rmbe *peer);
 void smc_conn_attach(struct smc_conn *conn, struct sock *sk);
 void smc_conn_discard(struct smc_conn *conn);
 
@@ -86,10 +81,11 @@ void smc_conn_orphan(struct smc_conn *conn);
 enum smc_state smc_conn_state(const struct smc_conn *conn);
 int smc_conn_shutdown_mask(const struct smc_conn *conn);
 
-/* For the link and the group. */
-void smc_conn_receive(struct smc_link *link, const u8 *wire, size_t len);
-void smc_conn_delivered(struct smc_conn *conn, u32 data_len);
+/* For the channel, under conn->lock. */
+void smc_conn_take_news(struct smc_conn *conn, const struct smc_news *news);
+void smc_conn_broken(struct smc_conn *conn);
+void smc_conn_delivered(struct smc_conn *conn);
 void smc_conn_resume(struct smc_conn *conn);
-void smc_conn_lose_link(struct smc_conn *conn);
+void smc_conn_lost(struct smc_conn *conn);
 
 #endif

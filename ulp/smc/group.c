@@ -113,7 +113,7 @@ static void tear_down(struct smc_group *group)
 	group->closed = true;
 	smc_link_stop(&group->link);
 	xa_for_each(&group->conns, token, conn)
-		smc_conn_lose_link(conn);
+		smc_channel_lose_link(conn);
 	smc_flows_close(group);
 	smc_pool_close(group);
 	smc_link_close(&group->link);

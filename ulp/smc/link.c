@@ -101,7 +101,7 @@ static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (wc->opcode != IB_WC_RECV)
 		smc_group_fail(link->group, SMC_FAULT_VIOLATION);
 	else if (msg[0] == SMC_CDC_TYPE)
-		smc_conn_receive(link, msg, wc->byte_len);
+		smc_channel_receive(link, msg, wc->byte_len);
 	else
 		smc_flows_receive(link, msg, wc->byte_len);
 }
@@ -132,9 +132,9 @@ static struct smc_conn *next_waiting(struct smc_link *link)
 	guard(spinlock_bh)(&link->lock);
 	if (link->posted - link->completed >= CDC_SLOTS)
 		return NULL;
-	conn = list_first_entry_or_null(&link->waiting, struct smc_conn, waiting);
+	conn = list_first_entry_or_null(&link->waiting, struct smc_conn, chan.waiting);
 	if (conn)
-		list_del_init(&conn->waiting);
+		list_del_init(&conn->chan.waiting);
 	return conn;
 }
 
@@ -151,12 +151,12 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	guard(rcu)();
 	while ((slot = retire_slot(link, &retired))) {
 		if (retired.conn)
-			smc_conn_delivered(retired.conn, retired.data_len);
+			smc_channel_delivered(retired.conn, retired.data_len);
 		if (&slot->cqe == wc->wr_cqe)
 			break;
 	}
 	while ((conn = next_waiting(link)))
-		smc_conn_resume(conn);
+		smc_channel_resume(conn);
 }
 
 static bool awaits_completion(const struct smc_link *link)
@@ -244,7 +244,7 @@ static int post_send(struct smc_link *link, const struct smc_send *send)
  * @send: what to post
  *
  * Context: Any but a hard interrupt.
- * Return: 0; -EAGAIN if the connection must wait for smc_conn_resume(); or
+ * Return: 0; -EAGAIN if the connection must wait for smc_channel_resume(); or
  * -ENOLINK if the link is down, in which case its group has failed or soon will.
  */
 int smc_link_send(struct smc_link *link, const struct smc_send *send)
@@ -257,8 +257,8 @@ int smc_link_send(struct smc_link *link, const struct smc_send *send)
 
 	in_use = link->posted - link->completed;
 	if (send->conn && in_use >= CDC_SLOTS) {
-		if (list_empty(&send->conn->waiting))
-			list_add_tail(&send->conn->waiting, &link->waiting);
+		if (list_empty(&send->conn->chan.waiting))
+			list_add_tail(&send->conn->chan.waiting, &link->waiting);
 		return -EAGAIN;
 	}
 	/* Only a peer that floods us with requests can use up the rest. */
@@ -288,7 +288,7 @@ bool smc_link_is_stuck(struct smc_link *link, unsigned long time)
 void smc_link_forget(struct smc_link *link, struct smc_conn *conn)
 {
 	guard(spinlock_bh)(&link->lock);
-	list_del_init(&conn->waiting);
+	list_del_init(&conn->chan.waiting);
 }
 
 static void on_qp_event(struct ib_event *event, void *context)

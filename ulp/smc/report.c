@@ -47,12 +47,12 @@ static void report_conn(struct smc_conn *conn, struct smc_report *report)
 	guard(spinlock_bh)(&conn->lock);
 	report->msg.diag_state = smc_conn_state(conn);
 	report->msg.diag_shutdown = smc_conn_shutdown_mask(conn);
-	if (!conn->link)
+	if (!conn->chan.link)
 		return;
 
 	report->has_link = true;
 	report->group.role = conn->group->role;
-	report_link(conn->link, &report->group.lnk[0]);
+	report_link(conn->chan.link, &report->group.lnk[0]);
 
 	info->token = conn->token;
 	info->sndbuf_size = conn->sndbuf->size;

@@ -136,7 +136,7 @@ static void forge_cdc(struct kunit *test, struct socket *sock, struct smc_cdc cd
 	struct smc_conn *conn = conn_of(sock);
 	struct smc_send send = {};
 
-	cdc.seq = conn->tx_seq + 1;
+	cdc.seq = conn->chan.tx_seq + 1;
 	cdc.token ^= conn->peer.token;
 	smc_cdc_build(&cdc, send.msg);
 	KUNIT_ASSERT_EQ(test, smc_link_send(&conn->group->link, &send), 0);
@@ -453,8 +453,8 @@ static void peer_that_posts_no_receives_is_given_up(struct kunit *test)
 	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
 	struct smc_group *group = conn_of(pair.client)->group;
 
-	scoped_guard(spinlock_bh, &conn_of(pair.server)->link->lock)
-		conn_of(pair.server)->link->running = false;
+	scoped_guard(spinlock_bh, &conn_of(pair.server)->chan.link->lock)
+		conn_of(pair.server)->chan.link->running = false;
 	for (int i = 0; i < SMC_LINK_RECV_SLOTS; i++) {
 		KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 1), 1);
 		EXPECT_SOON(test, smc_link_is_idle(&group->link));

@@ -565,11 +565,11 @@ static int stay_on_tcp(struct smc_handshake *hs, enum smc_reason reason,
 {
 	struct smc_clc_decline *decline;
 
-	outcome->reason = reason;
+	outcome->why.reason = reason;
 	if (reason == SMC_REASON_PEER_NO_SMC)
 		return 0;
 	if (reason == SMC_REASON_PEER_DECLINED) {
-		outcome->peer_reason = hs->in.decline.reason;
+		outcome->why.peer_reason = hs->in.decline.reason;
 		hs->rmb_disclosed = false;
 		if (hs->in.decline.out_of_sync && hs->group)
 			smc_group_fail(hs->group, SMC_FAULT_OUT_OF_SYNC);

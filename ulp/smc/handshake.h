@@ -5,7 +5,7 @@
 
 #include <linux/net.h>
 
-#include "smc.h"
+#include "fallback.h"
 
 struct smc_conn;
 struct smc_handshake;
@@ -13,8 +13,7 @@ struct smc_handshake;
 /* Either a connection, which the caller then owns, or the reason to stay on TCP. */
 struct smc_outcome {
 	struct smc_conn *conn;
-	u32 reason;
-	u32 peer_reason;
+	struct smc_fallback why;
 };
 
 struct smc_handshake *smc_handshake_alloc(enum smc_role role, struct sock *sk, struct socket *tcp,

@@ -80,8 +80,8 @@ static struct smc_sock *adopt(struct smc_sock *listener, struct socket *tcp)
 static void start_child(struct smc_sock *listener, struct smc_sock *child)
 {
 	if (!tcp_sk(child->tcp->sk)->syn_smc) {
-		smc_sock_use_tcp(child, listener->plain_tcp ? SMC_REASON_OPTION :
-							      SMC_REASON_PEER_NO_SMC, 0);
+		smc_sock_use_tcp(child, smc_fallback_for(listener->plain_tcp ? SMC_CAUSE_FAST_OPEN :
+							 SMC_CAUSE_PEER_NO_SMC));
 		smc_backlog_settle(child, true);
 		return;
 	}

@@ -7,6 +7,7 @@
 
 #include "eid.h"
 #include "group.h"
+#include "history.h"
 #include "pnet.h"
 #include "socket.h"
 #include "stats.h"
@@ -30,14 +31,21 @@ static int __net_init smc_net_init(struct net *net)
 	if (ret)
 		return ret;
 	ret = smc_stats_net_init(net);
-	if (ret) {
-		smc_sysctl_net_exit(net);
-		return ret;
-	}
+	if (ret)
+		goto err_sysctl;
+	ret = smc_history_net_init(net);
+	if (ret)
+		goto err_stats;
 	smc_pnet_net_init(net);
 	xa_init_flags(&sn->sockets, XA_FLAGS_ALLOC);
 	mutex_init(&sn->eids_mutex);
 	return 0;
+
+err_stats:
+	smc_stats_net_exit(net);
+err_sysctl:
+	smc_sysctl_net_exit(net);
+	return ret;
 }
 
 /* While the interfaces are still there to tell the peers. */
@@ -53,6 +61,7 @@ static void __net_exit smc_net_exit(struct net *net)
 	xa_destroy(&sn->sockets);
 	mutex_destroy(&sn->eids_mutex);
 	smc_pnet_net_exit(net);
+	smc_history_net_exit(net);
 	smc_stats_net_exit(net);
 	smc_sysctl_net_exit(net);
 }

@@ -98,8 +98,8 @@ static void report_sock(struct smc_sock *smc, struct smc_report *report)
 		msg->diag_state = READ_ONCE(tcp->sk_state) == TCP_CLOSE ? SMC_CLOSED : SMC_ACTIVE;
 		msg->diag_mode = SMC_DIAG_MODE_FALLBACK_TCP;
 		msg->diag_shutdown = READ_ONCE(tcp->sk_shutdown);
-		report->fallback.reason = smc->reason;
-		report->fallback.peer_diagnosis = smc->peer_reason;
+		report->fallback.reason = smc->why.reason;
+		report->fallback.peer_diagnosis = smc->why.peer_reason;
 		break;
 	}
 }

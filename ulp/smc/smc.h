@@ -73,11 +73,13 @@ enum smc_role {
 enum smc_reason {
 	SMC_REASON_MEMORY		= 0x01010000,
 	SMC_REASON_LINK_TIMEOUT		= 0x02010000,
+	SMC_REASON_CONFIGURATION	= 0x03000000,
 	SMC_REASON_PEER_NO_SMC		= 0x03010000,
 	SMC_REASON_IPSEC		= 0x03020000,
 	SMC_REASON_NO_DEVICE		= 0x03030000,	/* or no EID in common */
 	SMC_REASON_NO_ISM_DEVICE	= 0x03030001,
 	SMC_REASON_NO_ROCE_DEVICE	= 0x03030002,
+	SMC_REASON_NO_ISM_V2		= 0x03030003,
 	SMC_REASON_NO_EID		= 0x03030008,
 	SMC_REASON_RELEASE		= 0x03030009,
 	SMC_REASON_MAX_CONNS		= 0x0303000a,
@@ -85,6 +87,7 @@ enum smc_reason {
 	SMC_REASON_MODE			= 0x03040000,
 	SMC_REASON_EYE_CATCHER		= 0x03050000,
 	SMC_REASON_OPTION		= 0x03060000,
+	SMC_REASON_OTHER_SUBNET		= 0x03070000,
 	SMC_REASON_NO_ACTIVE_LINK	= 0x030a0000,
 	SMC_REASON_VERSION		= 0x030c0000,
 	SMC_REASON_NO_ROUTE		= 0x030e0000,
@@ -144,6 +147,7 @@ struct smc_net {
 	struct smc_eids eids;
 	struct mutex pnets_mutex;	/* protects pnets, which is read under RCU */
 	struct list_head pnets;
+	struct smc_history *history;
 };
 
 struct smc_net *smc_net(const struct net *net);

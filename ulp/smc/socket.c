@@ -8,6 +8,7 @@
 #include <net/tcp.h>
 
 #include "conn.h"
+#include "history.h"
 #include "socket.h"
 
 static struct proto smc_proto = {
@@ -103,7 +104,7 @@ void smc_sock_offer(struct smc_sock *smc)
 }
 
 /* The caller holds the socket lock, or is the only one to know the socket. */
-void smc_sock_use_tcp(struct smc_sock *smc, u32 reason, u32 peer_reason)
+void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why)
 {
 	struct sock *tcp = smc->tcp->sk;
 
@@ -114,8 +115,8 @@ void smc_sock_use_tcp(struct smc_sock *smc, u32 reason, u32 peer_reason)
 	if (smc->sk.sk_rcvlowat != 1)
 		smc->tcp->ops->set_rcvlowat(tcp, smc->sk.sk_rcvlowat);
 	release_sock(tcp);
-	smc->reason = reason;
-	smc->peer_reason = peer_reason;
+	smc->why = why;
+	smc_history_add(tcp, smc->listener ? SMC_SERVER : SMC_CLIENT, &why);
 
 	guard(spinlock_irqsave)(&smc->tcp->wq.wait.lock);
 	smc_set_phase(smc, SMC_PHASE_TCP);
@@ -158,6 +159,7 @@ static void run_handshake(struct smc_sock *smc)
 		return;
 
 	if (ret) {
+		smc->why = outcome.why;
 		abandon_handshake(smc, -ret);
 	} else {
 		smc_handshake_free(smc->handshake);
@@ -166,7 +168,7 @@ static void run_handshake(struct smc_sock *smc)
 		if (outcome.conn)
 			use_rdma(smc, outcome.conn);
 		else
-			smc_sock_use_tcp(smc, outcome.reason, outcome.peer_reason);
+			smc_sock_use_tcp(smc, outcome.why);
 		sk->sk_state_change(sk);
 		sk_wake_async(sk, SOCK_WAKE_IO, POLL_OUT);
 	}
@@ -391,7 +393,7 @@ static int smc_connect(struct socket *sock, struct sockaddr *addr, int len, int 
 
 	lock_sock(sock->sk);
 	if (smc->phase == SMC_PHASE_IDLE && smc->plain_tcp && sock->state != SS_CONNECTING)
-		smc_sock_use_tcp(smc, SMC_REASON_OPTION, 0);
+		smc_sock_use_tcp(smc, smc_fallback_for(SMC_CAUSE_FAST_OPEN));
 	if (smc->phase != SMC_PHASE_TCP || sock->state == SS_CONNECTING) {
 		ret = connect_locked(sock, addr, len, flags);
 		release_sock(sock->sk);

@@ -45,8 +45,7 @@ struct smc_sock {
 	bool plain_tcp;			/* the program uses a feature that SMC lacks */
 	struct smc_handshake *handshake;
 	struct smc_conn *conn;
-	u32 reason;
-	u32 peer_reason;
+	struct smc_fallback why;	/* also after a handshake that failed */
 
 	struct smc_backlog backlog;
 	struct smc_sock *listener;	/* of a child, until its handshake ends */
@@ -73,7 +72,7 @@ struct smc_sock *smc_sock_alloc(struct net *net, struct socket *sock, struct soc
 				int protocol, bool kern);
 void smc_sock_destroy(struct smc_sock *smc, bool abort);
 void smc_sock_offer(struct smc_sock *smc);
-void smc_sock_use_tcp(struct smc_sock *smc, u32 reason, u32 peer_reason);
+void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why);
 void smc_sock_sync_error(struct smc_sock *smc);
 int smc_sock_await_handshake(struct smc_sock *smc, long *timeo);
 int smc_socket_init(void);

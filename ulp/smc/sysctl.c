@@ -25,24 +25,23 @@ static int buf_type_range[] = { 0, BUF_TYPE_MAX };
 static int links_range[] = { 1, LINKS_MAX };
 static int conns_range[] = { SMC_GROUP_MIN_CONNS, SMC_GROUP_MAX_CONNS };
 
-#define FIELD(member) offsetof(struct netns_smc, member), sizeof_field(struct netns_smc, member)
+#define AT(member) offsetof(struct netns_smc, member)
 
 static const struct setting {
 	const char *name;
 	size_t offset;
-	size_t size;
 	proc_handler *handler;
 	int *range;
 } settings[] = {
-	{ "autocorking_size", FIELD(sysctl_autocorking_size), proc_douintvec },
-	{ "limit_smc_hs", FIELD(limit_smc_hs), proc_dobool },
-	{ "rmem", FIELD(sysctl_rmem), proc_dointvec_minmax, buffer_range },
-	{ "wmem", FIELD(sysctl_wmem), proc_dointvec_minmax, buffer_range },
-	{ "smcr_buf_type", FIELD(sysctl_smcr_buf_type), proc_douintvec_minmax, buf_type_range },
-	{ "smcr_testlink_time", FIELD(sysctl_smcr_testlink_time), proc_dointvec_jiffies },
-	{ "smcr_max_links_per_lgr", FIELD(sysctl_max_links_per_lgr), proc_dointvec_minmax,
+	{ "autocorking_size", AT(sysctl_autocorking_size), proc_douintvec },
+	{ "limit_smc_hs", AT(limit_smc_hs), proc_dobool },
+	{ "rmem", AT(sysctl_rmem), proc_dointvec_minmax, buffer_range },
+	{ "wmem", AT(sysctl_wmem), proc_dointvec_minmax, buffer_range },
+	{ "smcr_buf_type", AT(sysctl_smcr_buf_type), proc_douintvec_minmax, buf_type_range },
+	{ "smcr_testlink_time", AT(sysctl_smcr_testlink_time), proc_dointvec_jiffies },
+	{ "smcr_max_links_per_lgr", AT(sysctl_max_links_per_lgr), proc_dointvec_minmax,
 	  links_range },
-	{ "smcr_max_conns_per_lgr", FIELD(sysctl_max_conns_per_lgr), proc_dointvec_minmax,
+	{ "smcr_max_conns_per_lgr", AT(sysctl_max_conns_per_lgr), proc_dointvec_minmax,
 	  conns_range },
 };
 
@@ -58,7 +57,7 @@ static int publish(struct net *net)
 		files[i] = (struct ctl_table) {
 			.procname	= setting->name,
 			.data		= (void *)&net->smc + setting->offset,
-			.maxlen		= setting->size,
+			.maxlen		= setting->handler == proc_dobool ? sizeof(bool) : sizeof(int),
 			.mode		= 0644,
 			.proc_handler	= setting->handler,
 			.extra1		= setting->range,

@@ -5,7 +5,7 @@
 
 #include <net/net_namespace.h>
 
-/* The buffer sizes of a new socket, as getsockopt() shows them. */
+/* The sizes of a connection's buffers, unless its program sets them. getsockopt() doubles them. */
 static inline int smc_sysctl_wmem(const struct net *net)
 {
 	return READ_ONCE(net->smc.sysctl_wmem);

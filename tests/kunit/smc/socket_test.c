@@ -92,7 +92,7 @@ static struct pair connect_pair(struct kunit *test, enum smc_phase phase)
 	KUNIT_ASSERT_EQ(test, dial(pair.client, 0), 0);
 	pair.server = accept_one(test);
 	KUNIT_ASSERT_EQ_MSG(test, smc_phase(smc_sk(pair.client->sk)), phase, "reasons %x, %x",
-			    smc_sk(pair.client->sk)->reason, smc_sk(pair.server->sk)->reason);
+			    smc_sk(pair.client->sk)->why.reason, smc_sk(pair.server->sk)->why.reason);
 	KUNIT_ASSERT_EQ(test, smc_phase(smc_sk(pair.server->sk)), phase);
 	return pair;
 }
@@ -256,7 +256,7 @@ static void falls_back_without_an_eid(struct kunit *test)
 
 	smc_net(lab->net[SMC_SERVER])->eids.count = 0;
 	pair = connect_pair(test, SMC_PHASE_TCP);
-	KUNIT_EXPECT_EQ(test, smc_sk(pair.client->sk)->peer_reason, SMC_REASON_NO_DEVICE);
+	KUNIT_EXPECT_EQ(test, smc_sk(pair.client->sk)->why.peer_reason, SMC_REASON_NO_DEVICE);
 	expect_carries(test, pair.client, pair.server, 1);
 
 	sock_no_linger(smc_sk(pair.client->sk)->tcp->sk);
@@ -407,7 +407,7 @@ static void fallen_back_socket_stops_offering_smc(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, dial(pair.client, 0), 0);
 	KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 100), 100);
 	pair.server = accept_one(test);
-	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->reason, SMC_REASON_PEER_NO_SMC);
+	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->why.reason, SMC_REASON_PEER_NO_SMC);
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 100), 100);
 }
 
@@ -442,7 +442,7 @@ static void falls_back_at_the_memory_limit(struct kunit *test)
 	atomic_long_add(all, &smc_buf_pages);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, return_pages, (void *)all), 0);
 	pair = connect_pair(test, SMC_PHASE_TCP);
-	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->reason, SMC_REASON_MEMORY);
+	KUNIT_EXPECT_EQ(test, smc_sk(pair.server->sk)->why.reason, SMC_REASON_MEMORY);
 
 	kunit_release_action(test, return_pages, (void *)all);
 	connect_pair(test, SMC_PHASE_RDMA);

@@ -17,7 +17,8 @@ path = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(patsubst ~%,%
 
 out := $(call path,$(O))
 
-.PHONY: modules modules_install guest-modules in-tree in-tree-undo tools test soak demo shell clean help
+.PHONY: modules modules_install guest-modules in-tree in-tree-undo tools models
+.PHONY: test soak demo shell clean help
 
 modules:
 	+@tools/build-modules $(core-flag) $(call path,$(KDIR)) $(out)
@@ -36,6 +37,10 @@ in-tree in-tree-undo:
 tools:
 	@mkdir -p $(out)/tools
 	@$(MAKE) --no-print-directory -C tools/smcctl O="$$(realpath $(out)/tools)"
+
+models:
+	@mkdir -p $(out)/models
+	+@$(MAKE) --no-print-directory -C tests/models O="$$(realpath $(out)/models)"
 
 # What follows starts builds of its own, which our variables must not steer.
 afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u O -u CORE
@@ -58,6 +63,9 @@ shell:
 
 clean:
 	@if [ -e $(out)/.verbena-build ]; then rm -r $(out); fi
+	@if [ -d $(out)/models/objects/lib ]; then \
+		rm -r $(out)/models; rmdir --ignore-fail-on-non-empty $(out); \
+	fi
 	@if [ -f $(out)/tools/smcctl ]; then \
 		rm -f $(out)/tools/smcctl $(out)/tools/smcctl-preload.so; \
 		rmdir --ignore-fail-on-non-empty $(out)/tools $(out); \
@@ -68,6 +76,7 @@ make [KDIR=dir] [O=dir]   build the modules for a Linux 6.12, in build/
 make CORE=stock           build only smc, for the kernel's own RDMA core
 make modules_install      install them in updates/ [INSTALL_MOD_PATH=root]
 make tools                build smcctl, in build/tools/
+make models               build the models of adapters, in build/models/
 make in-tree KSRC=dir     replace the RDMA stack of a kernel source tree
 make in-tree-undo KSRC=dir
 make demo                 carry traffic between a Verbena guest and a stock one

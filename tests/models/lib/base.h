@@ -26,8 +26,10 @@ typedef __s64 s64;
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, d) ({ typeof(d) _d = (d); ((n) + _d - 1) / _d; })
 #define ALIGN(n, to) ({ typeof(to) _to = (to); DIV_ROUND_UP(n, _to) * _to; })
-#define min(a, b) ({ typeof((a) + (b)) _a = (a), _b = (b); _a < _b ? _a : _b; })
-#define max(a, b) ({ typeof((a) + (b)) _x = (a), _y = (b); _x > _y ? _x : _y; })
+#define min(a, b) ({ __auto_type _a = (a); __auto_type _b = (b); \
+	typeof(_a + _b) _p = _a, _q = _b; _p < _q ? _p : _q; })
+#define max(a, b) ({ __auto_type _x = (a); __auto_type _y = (b); \
+	typeof(_x + _y) _r = _x, _s = _y; _r > _s ? _r : _s; })
 #define container_of(pointer, type, member) \
 	((type *)((char *)(pointer) - offsetof(type, member)))
 

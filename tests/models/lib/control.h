@@ -4,7 +4,7 @@
  * lines that begin with a space, then "ok" or "error: " and a reason.
  *
  * The library's own commands are help, violations, resources, counters, trace,
- * mark, link, capture, drop and fail.
+ * mark, link, capture, drop, fail and failures.
  */
 #ifndef MODEL_CONTROL_H
 #define MODEL_CONTROL_H

@@ -6,6 +6,7 @@
 #ifndef MODEL_LOOP_H
 #define MODEL_LOOP_H
 
+#include <poll.h>
 #include <sys/queue.h>
 
 #include "base.h"
@@ -27,6 +28,7 @@ struct timer {
 	/* private */
 	u64 due;
 	bool pending;
+
 	TAILQ_ENTRY(timer) link;
 };
 
@@ -39,7 +41,7 @@ static inline bool timer_pending(const struct timer *timer)
 	return timer->pending;
 }
 
-/* Set @fd and @ready, which is given the EPOLL* bits that hold. */
+/* Set @fd and @ready, which is given the POLL* bits that hold. */
 struct watch {
 	int fd;
 	void (*ready)(struct watch *watch, u32 events);
@@ -47,7 +49,7 @@ struct watch {
 	u32 events;
 };
 
-/* Chooses the EPOLL* bits to wait for; with none, the watch may be freed. */
+/* Chooses the POLL* bits to wait for; with none, the watch may be freed. */
 void watch_set(struct watch *watch, u32 events);
 
 void loop_run(void);

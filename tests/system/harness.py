@@ -47,8 +47,8 @@ class GuestTest(unittest.TestCase):
     """A suite's tests share their guests, self.a and self.b, until one fails.
 
     After each test its commands are killed, its cables plugged back in and
-    its kernels checked. Anything else that it changes, it has to put back, or
-    else call discard_guests().
+    its kernels and models checked. Anything else that it changes, it has to
+    put back, or else call discard_guests().
     """
 
     # A stack's name or a GuestConfig for each guest.
@@ -107,6 +107,9 @@ class GuestTest(unittest.TestCase):
             if not cable.plugged and all(end.guest.alive
                                          for end in cable.ends):
                 cable.plug()
+        for guest in self.guests:
+            if guest.config.hca and guest.alive:
+                guest.hca.control("failures clear")
 
     def _explain_failure(self):
         """Add what the other commands and the kernels said to the report."""
@@ -122,4 +125,6 @@ class GuestTest(unittest.TestCase):
                 if guest.alive and (lines := guest.kernel_log()[start:]):
                     notes.append(f"kernel log of {guest}:\n" + tail(
                         without_guesses("\n".join(lines)), 80))
+            if guest.config.hca and (log := guest.hca.log.read_text(errors="replace")):
+                notes.append(f"log of {guest.hca}:\n" + tail(log, 20))
         self._result.errors.append((self, "\n".join(notes)))

@@ -4,16 +4,18 @@
 Documentation/testing.rst describes how to use them.
 """
 
+from .adapters import HcaConfig
 from .cable import Cable, Interface
 from .config import STACKS, GuestConfig
 from .errors import CommandFailed, GuestDied, GuestError, Timeout
 from .guest import Guest
+from .hca import Hca
 from .host import ROOT, compile_program, smcctl
 from .lab import Lab
 from .process import Process
 
 __all__ = [
     "Cable", "CommandFailed", "Guest", "GuestConfig", "GuestDied",
-    "GuestError", "Interface", "Lab", "Process", "ROOT", "STACKS", "Timeout",
-    "compile_program", "smcctl",
+    "GuestError", "Hca", "HcaConfig", "Interface", "Lab", "Process", "ROOT",
+    "STACKS", "Timeout", "compile_program", "smcctl",
 ]

@@ -2,10 +2,13 @@
 """The command line of tools/guest."""
 
 import argparse
+import dataclasses
+import itertools
 import sys
 from pathlib import Path
 
 from . import server, terminal
+from .adapters import KINDS, HcaConfig
 from .config import STACKS, GuestConfig
 from .errors import GuestError
 from .lab import Lab
@@ -21,7 +24,9 @@ examples:
   tools/guest run verbena -a 'modprobe ib_core; ls /sys/class/infiniband'
   tools/guest run --rxe -a 'ibv_rc_pingpong -g1' \\
       -b 'sleep 2; ibv_rc_pingpong -g1 192.168.1.1'
-  tools/guest up --rxe; tools/guest exec -a 'rdma link'; tools/guest reload"""
+  tools/guest up --rxe; tools/guest exec -a 'rdma link'; tools/guest reload
+  tools/guest up --hca mlx4::ib,eth --hca mlx4::ib,eth --cables 2
+  tools/guest control a fail SW2HW_CQ"""
 
 
 def _add_lab_options(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +38,10 @@ def _add_lab_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cables", type=int, default=1)
     parser.add_argument("--append", default="", metavar="TEXT",
                         help="add to the kernel's command line")
+    parser.add_argument("--hca", action="append", default=[],
+                        metavar="KIND[:VARIANT[:TYPE,...]]",
+                        help="give the next guest a model of an adapter, whose ports take "
+                        f"its first cables. KIND is {' or '.join(KINDS)}, and TYPE eth or ib")
 
 
 def _add_command_options(parser: argparse.ArgumentParser) -> None:
@@ -59,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     up = add("up", "boot, and leave the guests running")
     execute = add("exec", "run commands in the guests that are up")
     add("reload", "rebuild our modules and load them in place of the old")
+    control = add("control", "send a command to a guest's model; try help")
     add("log", "print the whole kernel logs")
     add("down", "power off")
 
@@ -66,7 +76,14 @@ def _parser() -> argparse.ArgumentParser:
         _add_lab_options(booting)
     for booting in run, up:
         booting.add_argument("--rxe", action="store_true",
-                             help="add rxe0 on eth0, again after a reload")
+                             help="add rxe0 on eth0, again after a reload,"
+                             " in each guest that has no adapter")
+        booting.add_argument("--no-driver", action="store_true",
+                             help="do not load the adapters' Ethernet driver")
+        booting.add_argument("--trace", metavar="KIND,...",
+                             help="print these records of the models' traces, or all")
+    control.add_argument("guest")
+    control.add_argument("words", nargs="+", metavar="word")
     for running in run, execute:
         _add_command_options(running)
     up.add_argument("--idle", type=float, default=900, metavar="SECONDS",
@@ -75,10 +92,21 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _lab(options: argparse.Namespace) -> Lab:
-    return Lab(*(GuestConfig(stack, options.cpus, options.memory,
-                             options.append)
-                 for stack in options.stacks or ("verbena", "stock")),
+    stacks = options.stacks or ("verbena", "stock")
+    if len(options.hca) > len(stacks):
+        raise GuestError("there are more adapters than guests")
+    adapters = [HcaConfig.parse(text) for text in options.hca]
+    if options.action != "shell":
+        # The session loads the driver, so that the guests outlive a failed probe.
+        tracing = ("--trace-kinds", options.trace) if options.trace else ()
+        adapters = [dataclasses.replace(hca, net_driver=False, args=tracing) for hca in adapters]
+    return Lab(*(GuestConfig(stack, options.cpus, options.memory, options.append, hca=hca)
+                 for stack, hca in itertools.zip_longest(stacks, adapters)),
                cables=options.cables)
+
+
+def _session(options: argparse.Namespace) -> Session:
+    return Session(_lab(options), options.rxe, not options.no_driver)
 
 
 def _act(options: argparse.Namespace) -> bool:
@@ -86,12 +114,11 @@ def _act(options: argparse.Namespace) -> bool:
         terminal.shell(_lab(options))
         return True
     if options.action == "up":
-        return server.start(
-            lambda: Session(_lab(options), options.rxe), options.idle)
+        return server.start(lambda: _session(options), options.idle)
     if options.action != "run":
         return server.ask(vars(options))
 
-    session = Session(_lab(options), options.rxe)
+    session = _session(options)
     with session.lab:
         return (session.perform({"action": "prepare"}, sys.stdout) and
                 session.perform({**vars(options), "action": "exec"},

@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass
 
+from .adapters import HcaConfig
 from .errors import GuestError
 
 STACKS = ("verbena", "stock", "verbena-smc")
@@ -20,6 +21,8 @@ class GuestConfig:
     # Added to QEMU's command line, with the descriptors that they name.
     qemu_args: tuple[str, ...] = ()
     qemu_fds: tuple[int, ...] = ()
+    # A model of an adapter. Its ports take the guest's first cables.
+    hca: HcaConfig | None = None
 
     def __post_init__(self) -> None:
         if self.stack not in STACKS:

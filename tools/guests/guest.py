@@ -13,6 +13,7 @@ from .cable import Interface
 from .channel import Channel, Message
 from .config import GuestConfig
 from .errors import CommandFailed, GuestDied, GuestError, Timeout, tail
+from .hca import Hca
 from .kernel import debian_kernel
 from .log import KernelLog, without_guesses
 from .process import TIMEOUT, Process
@@ -42,6 +43,7 @@ class Guest:
         self.patience = 45.0
         self._watch = watch
         self._directory = scratch / self.name
+        self._hca = config.hca and Hca(self, config.hca, self._directory)
         self._log = KernelLog()
         self._processes: list[Process] = []
         self._launched = False
@@ -55,6 +57,12 @@ class Guest:
     @property
     def stack(self) -> str:
         return self.config.stack
+
+    @property
+    def hca(self) -> Hca:
+        if not self._hca:
+            raise GuestError(f"{self} has no adapter")
+        return self._hca
 
     @property
     def ipv4(self) -> str:
@@ -74,11 +82,13 @@ class Guest:
         kernel = debian_kernel()
         self._directory.mkdir()
         self._tree = modules.assemble(kernel, self.stack, self._directory)
+        virtio = [nic for nic in self.interfaces if not nic.port]
         (self._directory / "initramfs").write_bytes(initramfs.build(
-            kernel, self._tree, f"{self.name}-{self.stack}", self.interfaces))
+            kernel, self._tree, f"{self.name}-{self.stack}", virtio))
         self.qemu = Qemu(
             kernel, self.config, self._directory, share,
-            [(nic.name, nic.mac, nic.end) for nic in self.interfaces])
+            [(nic.name, nic.mac, nic.end) for nic in virtio],
+            self._hca.launch() if self._hca else None)
         self._channel = Channel(self.qemu.agent, self._watch.changed,
                                 self._log.add)
         self._launched = True
@@ -97,11 +107,15 @@ class Guest:
             self._watch.checks.remove(self._check_alive)
             self._death = f"{self} is powered off"
             self.qemu.kill()
+        if self._hca:
+            self._hca.stop()
 
     def _die(self, how: str) -> None:
         self.qemu.kill()
         self._death = (f"{self} {how}; its console ends:\n"
                        + tail(without_guesses(self.qemu.console()), 100))
+        if self._hca and (obituary := self._hca.obituary()):
+            self._death += f"\n{obituary}"
         raise GuestDied(self._death)
 
     def _check_alive(self) -> None:
@@ -109,6 +123,8 @@ class Guest:
             raise GuestDied(self._death)
         if self._channel.closed:
             self._die("died")
+        if self._hca and not self._hca.running:
+            self._die("lost its adapter")
         if not self._booted:
             return
         now = time.monotonic()
@@ -208,12 +224,15 @@ class Guest:
                 for line in self.read("/proc/modules").splitlines()}
 
     def check(self) -> None:
-        """Raise if the guest is dead or, unless it is stock, has a stock
-        module where ours belongs or has logged a fault since the last call.
+        """Raise if the guest is dead, or its model has reported a violation
+        since the last call. Unless it is stock, raise too if it has a stock
+        module where ours belongs or has logged a fault.
         """
         powered = self._check_alive in self._watch.checks
         if powered:
             self._request(Message.SYNC).wait()
+        if self._hca:
+            self._hca.check()
         if self.stack == "stock":
             return
         if fault := self._log.take_fault():

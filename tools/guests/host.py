@@ -8,8 +8,11 @@ import hashlib
 import os
 import shlex
 import shutil
+import socket
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 
 from .errors import GuestError, tail
@@ -39,6 +42,40 @@ def run(*argv: str | Path) -> str:
         raise GuestError(f"`{shlex.join(words)}` failed on the host:\n"
                          + tail(done.stdout + done.stderr))
     return done.stdout
+
+
+def mortal(*argv: object) -> list[str]:
+    """A command that is killed when the thread that started it ends."""
+    return [which("setpriv"), "--pdeathsig", "KILL", *map(str, argv)]
+
+
+def spawn(argv: Sequence[object], log: Path, sockets: Sequence[socket.socket],
+          fds: Sequence[int] = ()) -> "subprocess.Popen[bytes]":
+    """Start a program that cannot outlive us, in the directory of its log.
+
+    It takes the sockets over, and shares the other descriptors.
+    """
+    started: Future[subprocess.Popen[bytes]] = Future()
+
+    def parent() -> None:
+        try:
+            with open(log, "wb") as output:
+                process = subprocess.Popen(
+                    mortal(*argv), stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                    pass_fds=[*(end.fileno() for end in sockets), *fds], cwd=log.parent,
+                    start_new_session=True)
+        except (OSError, GuestError) as error:
+            started.set_exception(error)
+        else:
+            started.set_result(process)
+            process.wait()
+
+    threading.Thread(target=parent, daemon=True).start()
+    try:
+        return started.result()
+    finally:
+        for end in sockets:
+            end.close()
 
 
 def digest(*parts: str | bytes) -> str:

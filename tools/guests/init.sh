@@ -55,7 +55,8 @@ while read -r directory; do
 done </hidden
 
 ip link set lo up
-while read -r interface ipv4 ipv6; do
+while read -r found_as interface ipv4 ipv6; do
+	[ "$found_as" = "$interface" ] || ip link set "$found_as" name "$interface"
 	ip link set "$interface" up
 	ip address add "$ipv4" dev "$interface"
 	ip address add "$ipv6" dev "$interface"

@@ -51,8 +51,9 @@ def build(kernel: Kernel, tree: ModuleTree, name: str,
     lists = {
         "boot_modules": [path.name for path in modules],
         "hidden": [str(path) for path in tree.hidden],
-        "interfaces": [f"{nic.name} {nic.ipv4}/24 {nic.ipv6}/64"
-                       for nic in interfaces],
+        # An adapter's ports come first, so renaming goes from the last one down.
+        "interfaces": [f"eth{index} {nic.name} {nic.ipv4}/24 {nic.ipv6}/64"
+                       for index, nic in reversed(list(enumerate(interfaces)))],
     }
     files = {key: "".join(f"{item}\n" for item in items).encode()
              for key, items in lists.items()}

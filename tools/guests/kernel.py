@@ -20,7 +20,7 @@ WANTED = re.compile(r"""
          sunrpc|tls|unix)/ |
     drivers/net/([^/]*$|bonding/|ipvlan/|team/|vxlan/) |
     drivers/infiniband/(core|sw/rxe|hw/mlx4|hw/cxgb4|ulp/ipoib)/ |
-    drivers/net/ethernet/mellanox/mlx4/ | drivers/nvme/ |
+    drivers/net/ethernet/(mellanox/mlx4|chelsio/(lib)?cxgb4?)/ | drivers/nvme/ |
     drivers/block/(brd|loop|null_blk|virtio_blk) |
     fs/(9p|configfs|ext4|nfs|nfsd|overlayfs)/
 """, re.VERBOSE)

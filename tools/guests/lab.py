@@ -10,6 +10,7 @@ from pathlib import Path
 from . import host
 from .cable import Cable
 from .config import GuestConfig
+from .errors import CommandFailed, GuestError, Timeout, tail
 from .guest import Guest
 from .watch import Watch
 
@@ -71,10 +72,25 @@ class Lab:
                 guest.launch(self.share)
             for guest in self.guests:
                 guest.wait_for_boot()
+            self._load_net_drivers()
         except BaseException:
             self.close()
             raise
         return self
+
+    def _load_net_drivers(self) -> None:
+        wanting = [guest for guest in self.guests
+                   if guest.config.hca and guest.config.hca.net_driver]
+        # Probing takes seconds, most of them spent asleep.
+        for guest in wanting[1:]:
+            guest.start(["modprobe", guest.hca.kind.net_driver])
+        for guest in wanting:
+            try:
+                guest.hca.load_net_driver()
+            except (CommandFailed, Timeout) as error:
+                raise GuestError("\n".join([
+                    str(error), f"kernel log of {guest}:", tail("\n".join(guest.kernel_log()), 20),
+                    f"log of {guest.hca}:", tail(guest.hca.log.read_text())])) from None
 
     def check(self) -> None:
         for guest in self.guests:
@@ -83,8 +99,8 @@ class Lab:
     def close(self) -> None:
         for guest in self.guests:
             guest.power_off()
-            for interface in guest.interfaces:
-                interface.end.close()
+        for cable in self.cables:
+            cable.close()
         if self._claim is not None:
             shutil.rmtree(self._scratch, ignore_errors=True)
             os.close(self._claim)

@@ -9,7 +9,6 @@ import socket
 import subprocess
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
 from pathlib import Path
 
 from . import host
@@ -43,8 +42,16 @@ def _escape(path: Path) -> str:
 
 
 def _program() -> list[str]:
-    return [host.which("setpriv"), "--pdeathsig", "KILL",
-            host.which("qemu-system-x86_64"), *BARE_MACHINE]
+    return [host.which("qemu-system-x86_64"), *BARE_MACHINE]
+
+
+def _attachment(config: GuestConfig, proxy: socket.socket, qtest: socket.socket) -> list[str]:
+    """What plugs a model in; tests/models/lib/proxy.c is the other side."""
+    return ["-object", f"memory-backend-memfd,id=ram,size={config.memory_mib}M,share=on",
+            "-machine", "memory-backend=ram",
+            "-device", f"x-pci-proxy-dev,id=hca,fd={proxy.fileno()}",
+            "-chardev", f"socket,id=qtest,fd={qtest.fileno()}",
+            "-object", "qtest,id=interrupts,chardev=qtest,log=none"]
 
 
 @functools.cache
@@ -56,9 +63,9 @@ def kvm_works(kernel: Kernel) -> bool:
     def trial(directory: Path) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             console = subprocess.run(
-                [*_program(), "-accel", "kvm", "-cpu", "host", "-m", "256",
-                 "-serial", "stdio", "-kernel", str(kernel.image),
-                 "-append", COMMAND_LINE], timeout=5,
+                host.mortal(*_program(), "-accel", "kvm", "-cpu", "host", "-m", "256",
+                            "-serial", "stdio", "-kernel", kernel.image,
+                            "-append", COMMAND_LINE), timeout=5,
                 stdin=subprocess.DEVNULL, capture_output=True).stdout
             if b"Unable to mount root fs" in console:
                 (directory / "works").touch()
@@ -77,8 +84,11 @@ def accelerator(kernel: Kernel) -> str:
 class Qemu:
     def __init__(self, kernel: Kernel, config: GuestConfig, directory: Path,
                  share: Path,
-                 nics: Sequence[tuple[str, str, socket.socket]]) -> None:
-        """Boot directory/initramfs. A NIC is its name, MAC and cable end."""
+                 nics: Sequence[tuple[str, str, socket.socket]],
+                 model: tuple[socket.socket, socket.socket] | None = None) -> None:
+        """Boot directory/initramfs. A NIC is its name, MAC and cable end, and
+        a model is what Hca.launch() returns.
+        """
         self.agent, agent_end = socket.socketpair()
         monitor, monitor_end = socket.socketpair()
         self._directory = directory
@@ -88,7 +98,8 @@ class Qemu:
         monitor.settimeout(60)
         monitor.close()
 
-        accel = accelerator(kernel)
+        # The proxy cannot serve two CPUs at once.
+        accel = "tcg,thread=single" if model else accelerator(kernel)
         argv = [
             *_program(), "-accel", accel,
             "-cpu", "host" if accel == "kvm" else EMULATED_CPU,
@@ -116,30 +127,11 @@ class Qemu:
                      "romfile=,rx_queue_size=1024"]
 
         ends = [agent_end, monitor_end, *(end for _, _, end in nics)]
-        started: Future[subprocess.Popen[bytes]] = Future()
-        threading.Thread(target=self._parent, daemon=True, args=(
-            [*argv, *config.qemu_args],
-            [*(end.fileno() for end in ends), *config.qemu_fds],
-            started)).start()
-        try:
-            self._process = started.result()
-        finally:
-            for end in ends:
-                end.close()
-
-    def _parent(self, argv: list[str], fds: list[int],
-                started: "Future[subprocess.Popen[bytes]]") -> None:
-        """The parent-death signal follows a thread, so QEMU gets its own."""
-        try:
-            with open(self._directory / "qemu.log", "wb") as log:
-                process = subprocess.Popen(
-                    argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                    pass_fds=fds, start_new_session=True)
-        except OSError as error:
-            started.set_exception(error)
-        else:
-            started.set_result(process)
-            process.wait()
+        if model:
+            argv += _attachment(config, *model)
+            ends += model
+        self._process = host.spawn([*argv, *config.qemu_args], directory / "qemu.log", ends,
+                                   config.qemu_fds)
 
     @property
     def pid(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from .errors import GuestError
 from .guest import Guest
+from .hca import Follower
 from .lab import Lab
 from .process import Process
 
@@ -17,9 +18,13 @@ Request = Mapping[str, Any]
 
 
 class Session:
-    def __init__(self, lab: Lab, rxe: bool) -> None:
+    def __init__(self, lab: Lab, rxe: bool, net_drivers: bool) -> None:
         self.lab = lab
         self._rxe = rxe
+        self._net_drivers = net_drivers
+        self._adapters = [guest.hca for guest in lab.guests if guest.config.hca]
+        self._model_files = {f"{hca}: {title}": Follower(path) for hca in self._adapters
+                             for title, path in (("trace", hca.trace_file), ("log", hca.log))}
         self._lines_shown: dict[Guest, int] = {}
 
     def perform(self, request: Request, out: TextIO) -> bool:
@@ -40,6 +45,7 @@ class Session:
                 # The log above already has the details of a fault.
                 errors.append(str(error).split(":\n")[0] if guest.alive
                               else str(error))
+        self._print_models(out)
         for message in dict.fromkeys(errors):
             print(f"tools/guest: {message}", file=out)
         out.flush()
@@ -48,6 +54,12 @@ class Session:
     def _dispatch(self, request: Request, out: TextIO) -> None:
         if request["action"] == "exec":
             self._execute(request, out)
+        elif request["action"] == "control":
+            for line in self._guest(request["guest"]).hca.control(*request["words"]):
+                print(line, file=out)
+        elif request["action"] == "prepare" and self._net_drivers:
+            for hca in self._adapters:
+                hca.load_net_driver()
         elif request["action"] == "log":
             self._lines_shown = dict.fromkeys(self.lab.guests, 0)
         elif request["action"] == "reload":
@@ -56,12 +68,17 @@ class Session:
                     guest.reload_modules()
         if self._rxe and request["action"] in ("prepare", "reload"):
             for guest in self.lab.guests:
-                guest.add_rxe()
+                if not guest.config.hca:
+                    guest.add_rxe()
+
+    def _guest(self, name: str) -> Guest:
+        for guest in self.lab.guests:
+            if guest.name == name:
+                return guest
+        raise GuestError(f"there is no guest {name}")
 
     def _execute(self, request: Request, out: TextIO) -> None:
-        guests = {guest.name: guest for guest in self.lab.guests}
-        if request["b"] and "b" not in guests:
-            raise GuestError("there is no guest b")
+        commands = {self._guest(name): request[name] for name in ("b", "a") if request[name]}
         if request["pcap"] and not self.lab.cables:
             raise GuestError("there is no cable to capture")
 
@@ -70,8 +87,7 @@ class Session:
                 stack.enter_context(
                     self.lab.cables[0].capture(Path(request["pcap"])))
             deadline = time.monotonic() + request["timeout"]
-            running = {guests[name]: guests[name].start(request[name])
-                       for name in ("b", "a") if request[name]}
+            running = {guest: guest.start(command) for guest, command in commands.items()}
             try:
                 for process in running.values():
                     process.wait(max(0, round(deadline - time.monotonic(), 1)),
@@ -89,6 +105,11 @@ class Session:
                else f"status {process.status}")
         print(f"--- {guest}: {end}", *process.output.splitlines(), sep="\n",
               file=out)
+
+    def _print_models(self, out: TextIO) -> None:
+        for title, file in self._model_files.items():
+            if new := file.take():
+                print(f"--- {title}", *new, sep="\n", file=out)
 
     def _print_new_log(self, guest: Guest, out: TextIO) -> None:
         lines = guest.kernel_log()

@@ -103,6 +103,7 @@ static size_t take_requests(struct stream *client, u8 *data, size_t size)
 			break;
 		*end = '\0';
 		refusal = run((char *)data + used);
+		trace_flush();
 		send_line(refusal ? "error: " : "ok", refusal ?: "");
 		used = end + 1 - data;
 	}

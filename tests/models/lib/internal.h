@@ -75,6 +75,9 @@ void capture_frame(FILE *file, enum wire_medium medium, const void *frame, size_
 const char *trace_set_file(const char *path);
 const char *trace_set_kinds(const char *list);
 
+/* The trace is whole in its file by the time a control command is answered. */
+void trace_flush(void);
+
 /* report.c: whether a violation stands that nobody has cleared. */
 bool violations_stand(void);
 

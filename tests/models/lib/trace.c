@@ -13,9 +13,14 @@ static FILE *output(void)
 	return file ?: stderr;
 }
 
-static void flush(struct timer *timer)
+void trace_flush(void)
 {
 	fflush(output());
+}
+
+static void flush(struct timer *timer)
+{
+	trace_flush();
 }
 
 static struct timer flusher = { .fire = flush };
@@ -111,14 +116,12 @@ const char *trace_set_kinds(const char *list)
 
 static const char *trace_command(int argc, char **argv)
 {
-	fflush(output());
 	return trace_set_kinds(argv[0]);
 }
 
 static const char *mark_command(int argc, char **argv)
 {
 	fprintf(output(), "mark name=%s\n", argv[0]);
-	fflush(output());
 	return NULL;
 }
 

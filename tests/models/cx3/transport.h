@@ -13,8 +13,6 @@ extern const struct command_spec mcg_commands[];
 
 /* At INIT_HCA, with dev->profile set: make dev->transport. */
 void transport_open(struct device *dev);
-/* At CLOSE_HCA: report each object that the driver has left as a leak. */
-void transport_report_leaks(struct device *dev);
 /* At CLOSE_HCA or a reset, before the CQs go: free everything, and leave the guest alone. */
 void transport_close(struct device *dev);
 

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The layout of a QP's context. */
+#ifndef CX3_CONTEXT_H
+#define CX3_CONTEXT_H
+
+#include "lib/layout.h"
+
+#define QPC_SIZE	0xf8
+#define PATH_SIZE	0x2c
+
+/* Where the two paths are. */
+#define PRIMARY_PATH	0x18
+#define ALTERNATE_PATH	0x44
+
+/* A field of a path, as a field of the context. */
+#define PRIMARY(field)		(BYTES(PRIMARY_PATH, 0) + (field))
+#define ALTERNATE(field)	(BYTES(ALTERNATE_PATH, 0) + (field))
+
+enum qp_state {
+	QP_RESET,
+	QP_INIT,
+	QP_RTR,
+	QP_RTS,
+	QP_SQ_ERROR,
+	QP_SQ_DRAINED,
+	QP_ERROR,
+	QP_SQ_DRAINING,
+};
+
+enum service {
+	SERVICE_RC	= 0,
+	SERVICE_UC	= 1,
+	SERVICE_UD	= 3,
+	SERVICE_MLX	= 7,	/* the driver builds the headers */
+};
+
+enum migration {
+	MIGRATION_ARMED		= 0,
+	MIGRATION_REARM		= 1,
+	MIGRATION_MIGRATED	= 3,
+};
+
+enum roce_mode {
+	ROCE_MODE_V1	= 0,
+	ROCE_MODE_V2	= 2,
+};
+
+/* The MTU that marks a QP for plain Ethernet frames. */
+#define MTU_RAW_ETHERNET	7
+
+enum {
+	QPC_STATE		= BITS32(0x00, 31, 28),
+	QPC_SERVICE		= BITS32(0x00, 23, 16),
+	QPC_RSS			= BITS32(0x00, 13, 13),
+	QPC_MIGRATION		= BITS32(0x00, 12, 11),
+	QPC_PD			= BITS32(0x04, 23, 0),
+	QPC_MTU			= BITS8(0x08, 7, 5),
+	QPC_LOG_MESSAGE		= BITS8(0x08, 4, 0),
+	QPC_LOG_RQ_SIZE		= BITS8(0x09, 7, 3),
+	QPC_LOG_RQ_STRIDE	= BITS8(0x09, 2, 0),
+	QPC_SQ_NO_PREFETCH	= BITS8(0x0a, 7, 7),
+	QPC_LOG_SQ_SIZE		= BITS8(0x0a, 6, 3),
+	QPC_LOG_SQ_STRIDE	= BITS8(0x0a, 2, 0),
+	QPC_ROCE_MODE		= BITS8(0x0b, 7, 6),
+	QPC_RESERVED_LKEY	= BITS8(0x0b, 4, 4),
+	QPC_UAR			= BITS32(0x0c, 23, 0),
+	QPC_QPN			= BITS32(0x10, 23, 0),
+	QPC_REMOTE_QPN		= BITS32(0x14, 23, 0),
+	QPC_LOG_ACK_INTERVAL	= BITS32(0x70, 31, 28),
+	QPC_LOG_REQUESTER_READS	= BITS32(0x70, 23, 21),
+	QPC_RETRIES		= BITS32(0x70, 18, 16),
+	QPC_RNR_RETRIES		= BITS32(0x70, 15, 13),
+	QPC_FAST_REGISTRATION	= BITS32(0x70, 11, 11),
+	QPC_SEND_PSN		= BITS32(0x78, 23, 0),
+	QPC_SEND_CQ		= BITS32(0x7c, 23, 0),
+	QPC_ENTROPY		= BYTES(0x80, 2),
+	QPC_ACKED_PSN		= BITS32(0x88, 23, 0),
+	QPC_LOG_RESPONDER_READS	= BITS32(0x90, 23, 21),
+	QPC_REMOTE_READ		= BITS32(0x90, 15, 15),
+	QPC_REMOTE_WRITE	= BITS32(0x90, 14, 14),
+	QPC_REMOTE_ATOMIC	= BITS32(0x90, 13, 13),
+	QPC_NO_CREDITS		= BITS32(0x90, 4, 4),
+	QPC_FIXED_PORT		= BITS32(0x90, 3, 3),
+	QPC_RNR_TIMER		= BITS32(0x94, 28, 24),
+	QPC_RECEIVE_PSN		= BITS32(0x94, 23, 0),
+	QPC_XRC_DOMAIN		= BITS32(0x98, 15, 0),
+	QPC_RECEIVE_CQ		= BITS32(0x9c, 23, 0),
+	QPC_DOORBELL		= BYTES(0xa0, 8),
+	QPC_QKEY		= BYTES(0xa8, 4),
+	QPC_HAS_SRQ		= BITS32(0xac, 24, 24),
+	QPC_SRQ			= BITS32(0xac, 23, 0),
+	QPC_MSN			= BITS32(0xb0, 23, 0),
+	QPC_RQ_COUNTER		= BYTES(0xb4, 2),
+	QPC_SQ_COUNTER		= BYTES(0xb6, 2),
+	QPC_KEEP_VLAN		= BITS32(0xc0, 30, 30),
+	QPC_KEEP_FCS		= BITS32(0xc0, 29, 29),
+	QPC_INLINE_RECEIVE	= BITS32(0xc0, 25, 25),
+	QPC_LOG_PAGE_SIZE	= BITS8(0xc8, 5, 0),
+	QPC_MTT			= BITS64(0xc8, 39, 0),
+};
+
+enum {
+	PATH_TAGGED		= BITS8(0x00, 6, 6),
+	PATH_NO_OWN_MULTICAST	= BITS8(0x00, 1, 1),
+	PATH_OWN_BY_COUNTER	= BITS8(0x01, 7, 7),
+	PATH_PKEY_INDEX		= BITS8(0x03, 6, 0),
+	PATH_COUNTER		= BYTES(0x04, 1),
+	PATH_GLOBAL		= BITS8(0x05, 7, 7),
+	PATH_SOURCE		= BITS8(0x05, 6, 0),	/* path bits, or a MAC's index */
+	PATH_DLID		= BYTES(0x06, 2),
+	PATH_ACK_TIMEOUT	= BITS8(0x08, 7, 3),
+	PATH_ETHERNET		= BITS8(0x08, 0, 0),
+	PATH_GID_INDEX		= BITS8(0x09, 6, 0),
+	PATH_RATE		= BITS8(0x0a, 3, 0),
+	PATH_HOP_LIMIT		= BYTES(0x0b, 1),
+	PATH_TRAFFIC_CLASS	= BITS32(0x0c, 27, 20),
+	PATH_FLOW_LABEL		= BITS32(0x0c, 19, 0),
+	PATH_DGID		= BYTES(0x10, 16),
+	PATH_SCHEDULE_POLICY	= BITS8(0x20, 7, 7),
+	PATH_PORT		= BITS8(0x20, 6, 6),
+	PATH_SL			= BITS8(0x20, 5, 2),	/* on Ethernet, twice the priority */
+	PATH_SCHEDULE_QUEUE	= BITS8(0x20, 1, 0),
+	PATH_VLAN_INDEX		= BITS8(0x21, 6, 0),
+	PATH_ANY_SMAC		= BITS8(0x22, 7, 7),
+	PATH_FORCE_PRIORITY	= BITS8(0x22, 6, 6),
+	PATH_FORCE_VLAN		= BITS8(0x22, 3, 3),
+	PATH_DMAC		= BYTES(0x26, 6),
+};
+
+extern const struct layout qpc_layout;
+
+#endif

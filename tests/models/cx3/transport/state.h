@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the transport keeps for an open device. */
+#ifndef CX3_STATE_H
+#define CX3_STATE_H
+
+#include "cx3/counters.h"
+#include "cx3/eq.h"
+#include "cx3/icm.h"
+#include "cx3/transport.h"
+
+TAILQ_HEAD(qp_queue, qp);
+
+/**
+ * struct transport - the objects, and the work that is waiting
+ * @dev: the device
+ * @qps: by number; NULL in the reset state
+ * @srqs: by number
+ * @mpts: by index
+ * @all_mpts: the same, as a list
+ * @groups: the multicast table
+ * @special_qpn: the first of the four special QPs, or zero
+ * @ready: QPs that may have something to send
+ * @blocked: QPs that wait for room on a cable
+ * @looped: packets on their way back into their own port
+ * @resume: goes on with @ready and @looped after the loop has had its turn
+ * @running: that work is being done further up the stack
+ */
+struct transport {
+	struct device *dev;
+	struct qp **qps;
+	struct srq **srqs;
+	struct mpt **mpts;
+	LIST_HEAD(, mpt) all_mpts;
+	struct groups *groups;
+	u32 special_qpn;
+	struct qp_queue ready, blocked;
+	STAILQ_HEAD(, looped_packet) looped;
+	struct timer resume;
+	bool running;
+};
+
+static inline u64 table_entries(const struct device *dev, enum icm_table table)
+{
+	return dev->profile.tables[table].entries;
+}
+
+/* Have a packet, from its first header to its ICRC, arrive at @port when its turn comes. */
+void transport_loop_back(struct port *port, const u8 *packet, size_t len);
+
+#endif

@@ -139,7 +139,8 @@ void datagram_receive(struct qp *qp, const struct packet *packet)
 {
 	u32 pkey_index = 0;
 
-	if (packet->service != SERVICE_UD || !qp_receives(qp) || qp_port(qp) != packet->route.port ||
+	if (packet->service != SERVICE_UD || !qp_receives(qp) ||
+	    qp_port(qp) != packet->route.port ||
 	    (packet->operation != OP_SEND_ONLY && packet->operation != OP_SEND_ONLY_IMMEDIATE))
 		return;
 	if (packet->qpn && !pkey_admits(qp, packet, &pkey_index))

@@ -117,7 +117,8 @@ static bool copy(const struct qp *qp, u32 pd, const struct span *span, enum acce
 		} else {
 			/* Programs poll the last byte of a message. */
 			memcpy(guest, from + done, piece - 1);
-			__atomic_store_n(guest + piece - 1, from[done + piece - 1], __ATOMIC_RELEASE);
+			__atomic_store_n(guest + piece - 1, from[done + piece - 1],
+					 __ATOMIC_RELEASE);
 		}
 		target.address += piece;
 	}
@@ -178,7 +179,8 @@ static bool load_page_list(struct device *dev, const struct mpt *region, u64 lis
 
 bool memory_fast_register(const struct qp *qp, const u8 *segment)
 {
-	struct span span = { field_get(segment, REGISTER_START), field_get(segment, REGISTER_LENGTH),
+	struct span span = { field_get(segment, REGISTER_START),
+			     field_get(segment, REGISTER_LENGTH),
 			     field_get(segment, REGISTER_KEY) };
 	u32 shift = field_get(segment, REGISTER_PAGE_SHIFT);
 	u32 access = field_get(segment, REGISTER_ACCESS);
@@ -210,7 +212,8 @@ static bool can_hold(const struct qp *qp, const struct mpt *region, u32 key,
 	if (access & (ACCESS_REMOTE_WRITE | ACCESS_ATOMIC))
 		needs |= ACCESS_LOCAL_WRITE;
 	return region && mpt_get(region, MPT_REGION) && is_valid(region, key) &&
-	       mpt_get(region, MPT_PD) == qp->pd && (mpt_get(region, MPT_ACCESS) & needs) == needs &&
+	       mpt_get(region, MPT_PD) == qp->pd &&
+	       (mpt_get(region, MPT_ACCESS) & needs) == needs &&
 	       within(span, mpt_get(region, MPT_START), mpt_get(region, MPT_LENGTH));
 }
 

@@ -62,7 +62,7 @@ static const char *entry_fault(const struct device *dev, const u8 *entry, u32 in
 		return "INIT_HCA did not enable windows";
 	if (field_get(entry, MPT_ACCESS) || field_get(entry, MPT_LENGTH))
 		return "a new window is already bound";
-	if (field_get(entry, MPT_TYPE_2) != (status == MPT_FREE))
+	if (field_get(entry, MPT_TYPE_2) ? status != MPT_FREE : status == MPT_FREE)
 		return "a window starts free if it is of type 2, and only then";
 	return NULL;
 }
@@ -168,7 +168,8 @@ static enum cmd_status sync_tpt(struct device *dev, struct command *cmd)
 			continue;
 		memcpy(entry, in_icm, MPT_SIZE);
 		/* ICM that was mapped afresh has no key in it. */
-		if (field_get(entry, MPT_STATUS) == MPT_VALID && names_index(dev, entry, mpt->index))
+		if (field_get(entry, MPT_STATUS) == MPT_VALID &&
+		    names_index(dev, entry, mpt->index))
 			status = adopt(dev, cmd, entry, mpt->index) ?: status;
 	}
 	return status;

@@ -53,6 +53,7 @@ struct mpt {
 	u32 windows;
 	struct mpt *region;
 	bool zero_based;
+
 	LIST_ENTRY(mpt) link;
 };
 

@@ -25,7 +25,7 @@ static const char *ethernet_fault(const struct qp *qp, const u8 *context, const 
 		return "the port has no VLAN at that index";
 	/* The GID itself may go at any time, with its address. */
 	if (qp_is_connected(qp) && port_gid(port, field_get(path, PATH_GID_INDEX), &gid) &&
-	    (gid.type != GID_PLAIN) != (mode == ROCE_MODE_V2))
+	    roce_mode_of(gid.type) != mode)
 		return "its GID is for the other version of RoCE";
 	return NULL;
 }
@@ -239,7 +239,7 @@ void packet_arrived(struct port *port, const u8 *bytes, size_t len, bool looped)
 		port_receive_error(port);
 		return;
 	}
-	if ((packet.route.vl == MANAGEMENT_VL) != (packet.qpn == 0))
+	if (packet.qpn ? packet.route.vl == MANAGEMENT_VL : packet.route.vl != MANAGEMENT_VL)
 		return;
 	if (route_is_multicast(&packet.route)) {
 		if (packet.qpn == MULTICAST_QPN)

@@ -80,7 +80,8 @@ static enum cmd_status take_hold(struct qp *qp, const struct command *cmd)
 	enum cmd_status status;
 
 	if (fault)
-		return cmd_refuse(cmd, CMD_BAD_PARAMETER, "qp-context", "QP %#x: %s", qp->qpn, fault);
+		return cmd_refuse(cmd, CMD_BAD_PARAMETER, "qp-context", "QP %#x: %s", qp->qpn,
+				  fault);
 	if (qp->buffer.size) {
 		status = queue_buffer_check(dev, cmd, &qp->buffer);
 		if (status)
@@ -89,8 +90,8 @@ static enum cmd_status take_hold(struct qp *qp, const struct command *cmd)
 	qp->sq.cq = cq_get(dev, qp_get(qp, QPC_SEND_CQ));
 	qp->rq.cq = cq_get(dev, qp_get(qp, QPC_RECEIVE_CQ));
 	if (!qp->sq.cq || !qp->rq.cq)
-		return cmd_refuse(cmd, CMD_BAD_RESOURCE, "qp-context", "QP %#x: there is no such CQ",
-				  qp->qpn);
+		return cmd_refuse(cmd, CMD_BAD_RESOURCE, "qp-context",
+				  "QP %#x: there is no such CQ", qp->qpn);
 	if (qp_get(qp, QPC_HAS_SRQ)) {
 		qp->rq.srq = srq_get(dev, qp_get(qp, QPC_SRQ));
 		if (!qp->rq.srq)

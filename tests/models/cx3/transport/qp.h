@@ -24,6 +24,7 @@ struct send_queue {
 	struct ring ring;
 	struct cq *cq;
 	u32 fetched, completed;		/* in strides */
+
 	TAILQ_HEAD(, wqe) wqes;		/* those between the two */
 };
 
@@ -68,6 +69,7 @@ struct responder {
 	unsigned int message;		/* IS_SEND or IS_WRITE, in the middle of one */
 	u32 received;			/* its bytes so far */
 	struct span target;		/* what is left of a write */
+
 	TAILQ_HEAD(reply_list, reply) replies;
 	u32 reads;			/* replies to reads and atomics among them */
 	struct atomic_result results[1 << CAP_LOG_RESPONDER_READS];
@@ -89,8 +91,9 @@ struct qp {
 	struct receive_queue rq;
 	struct requester requester;
 	struct responder responder;
-	struct qp_queue *waiting_in;
+
 	TAILQ_ENTRY(qp) link;
+	struct qp_queue *waiting_in;
 };
 
 static inline u64 qp_get(const struct qp *qp, u32 field)
@@ -117,6 +120,11 @@ static inline u32 qp_packets(const struct qp *qp, u64 bytes)
 static inline bool qp_is_connected(const struct qp *qp)
 {
 	return qp->service == SERVICE_RC || qp->service == SERVICE_UC;
+}
+
+static inline enum roce_mode roce_mode_of(enum gid_type type)
+{
+	return type == GID_PLAIN ? ROCE_MODE_V1 : ROCE_MODE_V2;
 }
 
 static inline bool qp_receives(const struct qp *qp)

@@ -6,8 +6,9 @@ static const char *infiniband_fault(const struct qp *qp, const struct wqe *wqe,
 				    const struct route *route)
 {
 	bool management = qp->qpn == special_qpn(route->port, 0);
+	bool on_vl15 = route->vl == MANAGEMENT_VL;
 
-	if (wqe_get(wqe, CONTROL_VL15) != management || (route->vl == MANAGEMENT_VL) != management)
+	if (wqe_get(wqe, CONTROL_VL15) != management || on_vl15 != management)
 		return "VL15 is for QP0, and for no other";
 	if (wqe_get(wqe, CONTROL_DLID) != route->dlid || wqe_get(wqe, CONTROL_SL) != route->sl)
 		return "its control segment and its LRH disagree";
@@ -19,7 +20,7 @@ static const char *roce_fault(const struct qp *qp, const struct wqe *wqe, const 
 	if (wqe_get(wqe, CONTROL_DMAC_HIGH) != get_be16(route->dmac) ||
 	    wqe_get(wqe, CONTROL_DMAC_LOW) != get_be32(route->dmac + 2))
 		return "its control segment and its Ethernet header disagree";
-	if ((route->type != GID_PLAIN) != (qp_get(qp, QPC_ROCE_MODE) == ROCE_MODE_V2))
+	if (roce_mode_of(route->type) != qp_get(qp, QPC_ROCE_MODE))
 		return "the QP is for the other version of RoCE";
 	return NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The sending side of a connection: packets, acknowledgements and retries. */
+/* The sending side of a connection: packets, ACKs and retries. */
 #include "qp.h"
 
 /* An emulated peer drops long bursts. */

@@ -32,7 +32,7 @@ static struct reply *add_reply(struct qp *qp, enum packet_operation operation, u
 	struct responder *responder = &qp->responder;
 	struct reply *reply = TAILQ_LAST(&responder->replies, reply_list);
 
-	/* A later answer says all that a waiting acknowledgement would. */
+	/* A later answer says all that a waiting ACK would. */
 	if (reply && reply->operation == OP_ACKNOWLEDGE)
 		drop_reply(responder, reply);
 	reply = zalloc(sizeof(*reply));
@@ -258,7 +258,8 @@ static struct refusal execute(struct qp *qp, const struct packet *packet)
 		return refusal;
 	}
 	responder->message = traits & IS_LAST ? 0 : traits & (IS_SEND | IS_WRITE);
-	responder->psn = psn_add(packet->psn, traits & IS_READ ? qp_packets(qp, packet->length) : 1);
+	responder->psn = psn_add(packet->psn,
+				 traits & IS_READ ? qp_packets(qp, packet->length) : 1);
 	return accepted;
 }
 
@@ -310,8 +311,8 @@ static void take_duplicate(struct qp *qp, const struct packet *packet)
 		return;
 	}
 	for (u32 age = 1; age <= min(responder->atomics, ARRAY_SIZE(responder->results)); age++) {
-		const struct atomic_result *result =
-			&responder->results[(responder->atomics - age) % ARRAY_SIZE(responder->results)];
+		u32 slot = (responder->atomics - age) % ARRAY_SIZE(responder->results);
+		const struct atomic_result *result = &responder->results[slot];
 
 		if (result->psn == packet->psn) {
 			add_reply(qp, OP_ATOMIC_ACKNOWLEDGE, packet->psn, ACK)->original =

@@ -9,10 +9,9 @@
 static u8 *chunk_at(const struct qp *qp, u32 counter, u32 offset)
 {
 	const struct ring *ring = &qp->sq.ring;
+	u32 in_ring = (counter * ring->stride + offset) % (ring->entries * ring->stride);
 
-	return queue_buffer_at(qp->dev, &qp->buffer, ring->offset +
-			       ((u64)counter * ring->stride + offset) % (ring->entries * ring->stride),
-			       WQE_CHUNK);
+	return queue_buffer_at(qp->dev, &qp->buffer, ring->offset + in_ring, WQE_CHUNK);
 }
 
 /* The owner bit that hands a request over flips with each lap. */
@@ -46,7 +45,8 @@ static void check_headroom(const struct qp *qp)
 	if (!is_kernels(qp) || qp_get(qp, QPC_SQ_NO_PREFETCH))
 		return;
 	if (sq->fetched - sq->completed + PREFETCH_BYTES / stride > sq->ring.entries) {
-		violation("sq-headroom", "QP %#x has no %u bytes to spare", qp->qpn, PREFETCH_BYTES);
+		violation("sq-headroom", "QP %#x has no %u bytes to spare", qp->qpn,
+			  PREFETCH_BYTES);
 		return;
 	}
 	/* The driver may be writing the very next request, and later ones once that is posted. */
@@ -207,7 +207,8 @@ static int execute(struct qp *qp, const struct wqe *wqe)
 	case WQE_BIND:
 		return memory_bind(qp, wqe->operands) ? SYNDROME_NONE : SYNDROME_WINDOW_BIND;
 	case WQE_FAST_REGISTER:
-		return memory_fast_register(qp, wqe->operands) ? SYNDROME_NONE : SYNDROME_WINDOW_BIND;
+		return memory_fast_register(qp, wqe->operands) ?
+		       SYNDROME_NONE : SYNDROME_WINDOW_BIND;
 	case WQE_INVALIDATE:
 		return memory_invalidate(qp, field_get(wqe->operands, INVALIDATE_KEY), false) ?
 		       SYNDROME_NONE : SYNDROME_WINDOW_BIND;

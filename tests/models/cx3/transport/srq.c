@@ -145,7 +145,8 @@ static enum cmd_status sw2hw_srq(struct device *dev, struct command *cmd)
 	if (fault)
 		return cmd_refuse(cmd, CMD_BAD_PARAMETER, "srq-context", "SRQ %#x: %s", cmd->index,
 				  fault);
-	status = queue_buffer_check(dev, cmd, &srq.buffer) ?: icm_claim(dev, cmd, ICM_SRQ, srq.srqn);
+	status = queue_buffer_check(dev, cmd, &srq.buffer) ?:
+		 icm_claim(dev, cmd, ICM_SRQ, srq.srqn);
 	if (!status)
 		dev->transport->srqs[srq.srqn] = memcpy(zalloc(sizeof(srq)), &srq, sizeof(srq));
 	return status;
@@ -194,7 +195,8 @@ static enum cmd_status arm_srq(struct device *dev, struct command *cmd)
 		return refuse_absent(cmd);
 	if (cmd->in_param >= srq->entries)
 		return cmd_refuse(cmd, CMD_BAD_PARAMETER, "srq-context",
-				  "SRQ %#x can never have %llu requests", cmd->index, cmd->in_param);
+				  "SRQ %#x can never have %llu requests", cmd->index,
+				  cmd->in_param);
 	field_set(srq->context, SRQC_LIMIT, cmd->in_param);
 	return CMD_OK;
 }

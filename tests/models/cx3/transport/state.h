@@ -30,13 +30,14 @@ struct transport {
 	struct qp **qps;
 	struct srq **srqs;
 	struct mpt **mpts;
-	LIST_HEAD(, mpt) all_mpts;
 	struct groups *groups;
 	u32 special_qpn;
 	struct qp_queue ready, blocked;
-	STAILQ_HEAD(, looped_packet) looped;
 	struct timer resume;
 	bool running;
+
+	LIST_HEAD(, mpt) all_mpts;
+	STAILQ_HEAD(, looped_packet) looped;
 };
 
 static inline u64 table_entries(const struct device *dev, enum icm_table table)

@@ -8,28 +8,29 @@
 #define END_OF_LIST_KEY	0x100
 #define INLINE_OFFSET	4
 
-#define CONTROL_FIELDS \
-	FIELD(CONTROL_OWNER), FIELD(CONTROL_OPCODE), FIELD(CONTROL_FENCE), FIELD(CONTROL_SIZE), \
-	FIELD(CONTROL_COMPLETION), FIELD(CONTROL_LOOPBACK)
-#define OFFLOAD_FIELDS \
-	FIELD(CONTROL_BLUEFLAME_INDEX), FIELD(CONTROL_LONG_LSO_HEADER), \
-	FIELD(CONTROL_L4_CHECKSUM), FIELD(CONTROL_IP_CHECKSUM)
 #define SEGMENT(name, size, ...) { name, size, (const struct field[]){ __VA_ARGS__, {} } }
+#define CONTROL(...) \
+	SEGMENT("control", 16, FIELD(CONTROL_OWNER), FIELD(CONTROL_OPCODE), FIELD(CONTROL_FENCE), \
+		FIELD(CONTROL_SIZE), FIELD(CONTROL_COMPLETION), FIELD(CONTROL_LOOPBACK), \
+		__VA_ARGS__)
+#define CONTROL_WITH_OFFLOADS(...) \
+	CONTROL(FIELD(CONTROL_BLUEFLAME_INDEX), FIELD(CONTROL_BLUEFLAME_QPN), \
+		FIELD(CONTROL_LONG_LSO_HEADER), FIELD(CONTROL_L4_CHECKSUM), \
+		FIELD(CONTROL_IP_CHECKSUM), __VA_ARGS__)
 
 static const struct layout verbs_control =
-	SEGMENT("control", 16, CONTROL_FIELDS, OFFLOAD_FIELDS, FIELD(CONTROL_BLUEFLAME_QPN),
-		FIELD(CONTROL_STRONG_ORDER), FIELD(CONTROL_SOLICITED), FIELD(CONTROL_IMMEDIATE));
+	CONTROL_WITH_OFFLOADS(FIELD(CONTROL_STRONG_ORDER), FIELD(CONTROL_SOLICITED),
+			      FIELD(CONTROL_IMMEDIATE));
 static const struct layout infiniband_control =
-	SEGMENT("control", 16, CONTROL_FIELDS, FIELD(CONTROL_VL15), FIELD(CONTROL_KEEP_SLID),
-		FIELD(CONTROL_RATE), FIELD(CONTROL_SL), FIELD(CONTROL_DLID));
+	CONTROL(FIELD(CONTROL_VL15), FIELD(CONTROL_KEEP_SLID), FIELD(CONTROL_RATE),
+		FIELD(CONTROL_SL), FIELD(CONTROL_DLID));
 static const struct layout roce_control =
-	SEGMENT("control", 16, CONTROL_FIELDS, FIELD(CONTROL_PRIORITY), FIELD(CONTROL_DMAC_HIGH),
-		FIELD(CONTROL_DMAC_LOW));
+	CONTROL(FIELD(CONTROL_PRIORITY), FIELD(CONTROL_DMAC_HIGH), FIELD(CONTROL_DMAC_LOW));
 /* The VLAN's fields lie within BlueFlame's QPN. */
 static const struct layout ethernet_control =
-	SEGMENT("control", 16, CONTROL_FIELDS, OFFLOAD_FIELDS, FIELD(CONTROL_BLUEFLAME_QPN),
-		FIELD(CONTROL_VLAN_TAG), FIELD(CONTROL_INSERT_VLAN), FIELD(CONTROL_NO_ICRC),
-		FIELD(CONTROL_DMAC_HIGH), FIELD(CONTROL_DMAC_LOW));
+	CONTROL_WITH_OFFLOADS(FIELD(CONTROL_VLAN_TAG), FIELD(CONTROL_INSERT_VLAN),
+			      FIELD(CONTROL_NO_ICRC), FIELD(CONTROL_DMAC_HIGH),
+			      FIELD(CONTROL_DMAC_LOW));
 static const struct layout datagram =
 	SEGMENT("datagram", 48, FIELD(DATAGRAM_LOOPBACK), FIELD(DATAGRAM_TAGGED),
 		FIELD(DATAGRAM_PORT), FIELD(DATAGRAM_PD), FIELD(DATAGRAM_GLOBAL),
@@ -251,12 +252,13 @@ static bool copy(const struct qp *qp, const struct data_list *list, u64 offset, 
 		span.key = field_get(at, DATA_KEY);
 		span.address = field_get(at, DATA_ADDRESS) + offset;
 		span.length = min(segment_length(at) - offset, length - done);
-		if (field_get(at, DATA_INLINE)) {
-			if (!to)
+		if (from) {
+			if (field_get(at, DATA_INLINE) ||
+			    !memory_write(qp, list->pd, &span, ACCESS_LOCAL_WRITE, from + done))
 				return false;
+		} else if (field_get(at, DATA_INLINE)) {
 			memcpy(to + done, at + INLINE_OFFSET + offset, span.length);
-		} else if (to ? !memory_read(qp, list->pd, &span, ACCESS_LOCAL_READ, to + done) :
-				!memory_write(qp, list->pd, &span, ACCESS_LOCAL_WRITE, from + done)) {
+		} else if (!memory_read(qp, list->pd, &span, ACCESS_LOCAL_READ, to + done)) {
 			return false;
 		}
 		done += span.length;

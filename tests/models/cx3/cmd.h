@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Firmware commands: the command register, and what a handler sees. */
+/* Firmware commands, as their handlers see them. */
 #ifndef CX3_CMD_H
 #define CX3_CMD_H
 
@@ -73,5 +73,12 @@ struct command_spec {
 __printf(4, 5)
 enum cmd_status cmd_refuse(const struct command *cmd, enum cmd_status status, const char *rule,
 			   const char *format, ...);
+
+/* Registers the counts of commands. */
+void cmd_init(void);
+bool cmd_known(const char *name);
+
+/* Check and run the command, whose @modifier, @index and parameters are set. */
+enum cmd_status cmd_execute(struct device *dev, u16 opcode, struct command *cmd);
 
 #endif

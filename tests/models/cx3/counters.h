@@ -42,4 +42,9 @@ void diag_count(struct device *dev, const struct port *port, enum diag_counter c
 void counter_sent(struct device *dev, u32 index, size_t bytes);
 void counter_received(struct device *dev, u32 index, size_t bytes);
 
+extern const struct command_spec counter_commands[];
+
+void counters_open(struct device *dev);
+void counters_close(struct device *dev);
+
 #endif

@@ -97,4 +97,11 @@ void cq_put(struct cq *cq);
  */
 bool cq_complete(struct cq *cq, const struct completion *completion);
 
+extern const struct command_spec cq_commands[];
+
+void cqs_open(struct device *dev);
+void cqs_close(struct device *dev);
+/* The two words of the doorbell that arms a CQ. */
+void cq_doorbell(struct device *dev, u32 uar, u32 request, u32 consumer);
+
 #endif

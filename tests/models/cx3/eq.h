@@ -26,4 +26,17 @@ enum event_type {
 /* An asynchronous event about the QP or SRQ with this @number. */
 void event_raise(struct device *dev, enum event_type type, u32 number);
 
+#define EVENT_DATA_SIZE	24
+
+/* Any asynchronous event. It is lost unless the driver has mapped its type to a queue. */
+bool event_post(struct device *dev, enum event_type type, u8 subtype, const u8 *data);
+void event_completion(struct device *dev, u32 eqn, u32 cqn);
+
+extern const struct command_spec eq_commands[];
+
+void eqs_open(struct device *dev);
+void eqs_close(struct device *dev);
+bool eq_exists(struct device *dev, u32 eqn);
+void eq_doorbell(struct device *dev, u32 eqn, u32 value);
+
 #endif

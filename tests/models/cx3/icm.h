@@ -39,4 +39,18 @@ void *queue_buffer_at(struct device *dev, const struct queue_buffer *buffer, u64
 enum cmd_status queue_buffer_check(struct device *dev, const struct command *cmd,
 				   const struct queue_buffer *buffer);
 
+extern const struct command_spec icm_commands[];
+
+/* Whether the driver has backed the firmware's own share of ICM, and of each table. */
+enum cmd_status icm_check_profile(struct device *dev, const struct command *cmd,
+				  const struct profile *profile);
+/* The adapter has closed, and has no object left. */
+void icm_release_all(struct device *dev);
+void icm_report_leaks(struct device *dev);
+void icm_free(struct device *dev);
+const char *icm_table_name(enum icm_table table);
+
+/* Check the page list in @cmd's mailbox, and add its pages to *@pages. */
+enum cmd_status page_list_count(const struct command *cmd, u32 *pages);
+
 #endif

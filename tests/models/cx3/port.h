@@ -46,7 +46,11 @@ struct port {
 	struct device *dev;
 	u8 number;			/* from 1 */
 	enum link_layer link_layer;
+	struct wire *wire;
+	bool open;			/* between INIT_PORT and CLOSE_PORT */
 	struct ib_settings ib;
+	struct ib_port *agents;		/* an Ethernet port answers MADs too */
+	struct eth_port *eth;		/* NULL on InfiniBand */
 };
 
 /* The port with this @number, or NULL. */
@@ -91,5 +95,15 @@ void port_bad_qkey(struct port *port, const struct bad_key *packet);
 void port_receive_error(struct port *port);
 /* An SMP was dropped for want of a receive request. */
 void port_vl15_dropped(struct port *port);
+
+extern const struct command_spec port_commands[];
+
+void port_create(struct device *dev, unsigned int number, enum wire_medium medium);
+/* Close the port without an event, and forget all that was set. */
+void port_reset(struct port *port);
+void port_raise_change(struct port *port, bool active);
+
+/* The port that the low byte of @cmd's input modifier names; if NULL, that has been reported. */
+struct port *port_of_command(struct device *dev, const struct command *cmd);
 
 #endif

@@ -17,12 +17,12 @@ NOTE_SEVERITY = 0x400000
 Packet = collections.namedtuple("Packet", "number source opcode complaints")
 
 
-def decode(pcap):
-    """The RoCE packets of a capture, as tshark sees them."""
+def decode(pcap, wanted=f"udp.dstport == {ROCE_PORT}"):
+    """The packets of a capture that a display filter wants, as tshark sees them."""
     fields = ["frame.number", "ip.src", "ipv6.src", "infiniband.bth.opcode",
               "_ws.expert.severity", "_ws.expert.message"]
     rows = subprocess.run(
-        ["tshark", "-n", "-r", pcap, "-Y", f"udp.dstport == {ROCE_PORT}",
+        ["tshark", "-n", "-r", pcap, "-Y", wanted,
          "-o", "ip.check_checksum:TRUE", "-o", "udp.check_checksum:TRUE",
          # RoCE v2 leaves the UDP checksum zero, on IPv6 too.
          "-o", "udp.ignore_ipv6_zero_checksum:TRUE",

@@ -17,11 +17,13 @@ class Kind:
     provider: str
     # What the provider calls the adapter.
     device: str
+    # Whether its Ethernet ports have a GID for each IP address.
+    roce: bool
 
 
 KINDS = {
-    "mlx4": Kind("cx3", 2, ("eth", "ib"), "mlx4_en", "mlx4_ib", "mlx4_0"),
-    "cxgb4": Kind("t5", 2, ("eth",), "cxgb4", "iw_cxgb4", "cxgb4_0"),
+    "mlx4": Kind("cx3", 2, ("eth", "ib"), "mlx4_en", "mlx4_ib", "mlx4_0", True),
+    "cxgb4": Kind("t5", 2, ("eth",), "cxgb4", "iw_cxgb4", "cxgb4_0", False),
 }
 
 

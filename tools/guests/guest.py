@@ -65,6 +65,10 @@ class Guest:
         return self._hca
 
     @property
+    def rdma_device(self) -> str:
+        return self._hca.kind.device if self._hca else "rxe0"
+
+    @property
     def ipv4(self) -> str:
         return self.interfaces[0].ipv4
 
@@ -158,6 +162,10 @@ class Guest:
         """The commands started since the last call."""
         taken, self._processes = self._processes, []
         return taken
+
+    def keep(self, process: Process) -> None:
+        """Leave a command out of take_processes(), so that it outlives a test."""
+        self._processes.remove(process)
 
     def read(self, path: str) -> str:
         """A file's text. This starts no process, so it suits polling."""
@@ -279,21 +287,40 @@ class Guest:
         self.wait_until(lambda: wanted <= self.gids(device).keys(),
                         f"GIDs for {' and '.join(sorted(wanted))}", 30)
 
+    def add_rdma(self) -> None:
+        """Make sure of rdma_device, with its Ethernet ports active and their GIDs."""
+        if not self._hca:
+            self.add_rxe()
+            return
+        self._hca.load_provider()
+        for nic in self.interfaces:
+            if nic.port:
+                self.wait_for_file(f"/sys/class/infiniband/{self.rdma_device}/ports/"
+                                   f"{nic.port}/state", "ACTIVE", 30)
+            if nic.port and self._hca.kind.roce:
+                self.wait_until(lambda: {nic.ipv4, nic.ipv6} <= self.gids(port=nic.port).keys(),
+                                f"the GIDs of {nic.name}", 30)
+
     def enable_smc(self, eid: str = "VERBENA") -> None:
-        """Add rxe0 and the EID that SMC-R version 2 needs at both ends."""
-        self.add_rxe()
+        """Add rdma_device and the EID that SMC-R version 2 needs at both ends."""
+        self.add_rdma()
         self.run("modprobe -a smc smc_diag && "
                  + shlex.join([host.smcctl(), "eid", "add", eid]))
 
-    def gids(self, device: str = "rxe0", port: int = 1) -> dict[str, int]:
-        """The IP addresses among a port's first 16 GIDs, with their index."""
-        table = f"/sys/class/infiniband/{device}/ports/{port}/gids"
-        files = [self._request(Message.READ, f"{table}/{index}")
+    def gids(self, device: str = "", port: int = 1, kind: str = "") -> dict[str, int]:
+        """The IP addresses among a port's first 16 GIDs, with their index.
+
+        The kind, "v1" or "v2", picks a version of RoCE where a port has both.
+        """
+        top = f"/sys/class/infiniband/{device or self.rdma_device}/ports/{port}"
+        files = [self._request(Message.READ, f"{top}/gids/{index}")
                  for index in range(16)]
         found: dict[str, int] = {}
         for index, file in enumerate(files):
-            if not file.wait(check=False).status:
-                gid = ipaddress.IPv6Address(file.stdout.strip())
-                if not gid.is_unspecified:
-                    found.setdefault(str(gid.ipv4_mapped or gid), index)
+            if file.wait(check=False).status:
+                continue
+            gid = ipaddress.IPv6Address(file.stdout.strip())
+            if not gid.is_unspecified and (not kind or kind in self._request(
+                    Message.READ, f"{top}/gid_attrs/types/{index}").wait(check=False).stdout):
+                found.setdefault(str(gid.ipv4_mapped or gid), index)
         return found

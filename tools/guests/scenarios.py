@@ -9,6 +9,7 @@ import os
 import re
 import signal
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
@@ -20,15 +21,44 @@ VERBS_PORT = 18515
 TRANSFER_PORT = 18600
 
 
+@dataclass(frozen=True)
+class Route:
+    """Which port and GID each end's RDMA device uses."""
+
+    # "v1" or "v2" for RoCE, or "ib".
+    kind: str = "v2"
+    port: int = 1
+    # With {} for the guest's number. By default, that of the port's cable.
+    address_format: str = ""
+
+    def address(self, guest: Guest, ipv6: bool = False) -> str:
+        if self.address_format:
+            return self.address_format.format(guest.number)
+        nic = next((nic for nic in guest.interfaces if nic.port == self.port),
+                   guest.interfaces[0])
+        return nic.ipv6 if ipv6 else nic.ipv4
+
+    def gid_index(self, guest: Guest, ipv6: bool = False) -> int:
+        if self.kind == "ib":
+            return 0
+        address = self.address(guest, ipv6)
+        gids = guest.gids(port=self.port, kind=self.kind)
+        if address not in gids:
+            raise GuestError(f"{guest} has no RoCE {self.kind} GID for {address}")
+        return gids[address]
+
+
 def verbs_pair(server: Guest, client: Guest, argv: Sequence[object],
-               gid_option: str, ipv6: bool = False) -> tuple[Process, Process]:
-    """Run a program of rdma-core or perftest on rxe0 at both ends.
+               gid_option: str, ipv6: bool = False,
+               route: Route = Route()) -> tuple[Process, Process]:
+    """Run a program of rdma-core or perftest on the RDMA device at both ends.
 
     They swap addresses over TCP and IPv4; the GID decides what RoCE runs on.
+    On InfiniBand, an empty option leaves them to LIDs alone.
     """
     def command(guest: Guest) -> list[object]:
-        index = guest.gids()[guest.ipv6 if ipv6 else guest.ipv4]
-        return [*argv, "-d", "rxe0", gid_option, index]
+        return [*argv, "-d", guest.rdma_device, "-i", route.port,
+                *([gid_option, route.gid_index(guest, ipv6)] if gid_option else [])]
 
     serving = server.start(command(server))
     server.wait_for_port(VERBS_PORT, serving)
@@ -37,11 +67,13 @@ def verbs_pair(server: Guest, client: Guest, argv: Sequence[object],
 
 
 def pingpong(server: Guest, client: Guest, transport: str = "rc",
-             rounds: int = 200, size: int = 4096, ipv6: bool = False) -> float:
+             rounds: int = 200, size: int = 4096, ipv6: bool = False,
+             route: Route = Route()) -> float:
     """Run ibv_*_pingpong -c, and return the microseconds of a round."""
     # On a single CPU, a program that polls starves the kernel's workers.
     ends = verbs_pair(server, client, [f"ibv_{transport}_pingpong", "-c", "-e",
-                                       "-n", rounds, "-s", size], "-g", ipv6)
+                                       "-n", rounds, "-s", size],
+                      "" if route.kind == "ib" else "-g", ipv6, route)
     for end in ends:
         # The program reports wrong data, but still gives status 0.
         if "invalid data" in end.output:
@@ -51,12 +83,30 @@ def pingpong(server: Guest, client: Guest, transport: str = "rc",
 
 
 def perftest(server: Guest, client: Guest, program: str, rounds: int = 100,
-             size: int = 65536, ipv6: bool = False) -> float:
-    """Run one of perftest's ib_*_bw, and return the average MiB/s."""
-    _, calling = verbs_pair(
-        server, client, [program, "-F", "-n", rounds, "-s", size], "-x", ipv6)
+             size: int = 65536, ipv6: bool = False, route: Route = Route()) -> float:
+    """Run one of perftest's programs, and return its second figure: of
+    ib_*_bw the average MiB/s, and of ib_*_lat the longest time.
+    """
+    _, calling = verbs_pair(server, client, [program, "-F", "-n", rounds, "-s", size],
+                            "" if route.kind == "ib" else "-x", ipv6, route)
     return float(calling.wait_for_output(
         rf"^ *{size} +{rounds} +[\d.]+ +([\d.]+)")[1])
+
+
+def wait_for_cm_listener(guest: Guest, server: Process) -> None:
+    guest.wait_until(lambda: server.status is not None or "state LISTEN" in guest.run(
+        ["rdma", "resource", "show", "cm_id"]).stdout, "a listener")
+
+
+def rping(server: Guest, client: Guest, address: str = "", rounds: int = 10) -> None:
+    """Run rping -V, which checks what it sends, reads and writes. Needs rdma_ucm."""
+    options = ["-a", address or server.ipv4, "-V", "-v", "-C", rounds, "-S", 3000]
+    serving = server.start(["rping", "-s", *options])
+    wait_for_cm_listener(server, serving)
+    calling = client.run(["rping", "-c", *options])
+    serving.wait()
+    if calling.stdout.count("ping data: rdma-ping-") != rounds or "mismatch" in calling.output:
+        raise CommandFailed(calling.report(f"did not make {rounds} good rounds"))
 
 
 def require_smc_r(guest: Guest, port: int) -> None:

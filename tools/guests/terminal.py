@@ -85,7 +85,7 @@ def shell(lab: Lab) -> None:
         for guest in lab.guests:
             if guest.interfaces:
                 guest.enable_smc()
-                print(f"  {guest}: rxe0 on eth0, {guest.ipv4}, {guest.ipv6}")
+                print(f"  {guest}: {guest.rdma_device} on eth0, {guest.ipv4}, {guest.ipv6}")
         print("\nCtrl-] switches between the guests; `exit` powers them off."
               "\nTry `ibv_rc_pingpong -e -g 1` in one and "
               "`ibv_rc_pingpong -e -g 1 ADDRESS` in the other."

@@ -2,6 +2,8 @@
 """In a guest: run rdma-core's tests, and write each one's outcome as JSON.
 
 usage: driver.py DIRECTORY ADDRESS RESULTS [OPTION of run_tests.py]...
+
+With an empty ADDRESS, the tests that use rdma_cm skip.
 """
 
 import importlib
@@ -19,7 +21,7 @@ tests = importlib.import_module("tests")
 # The tests look for the device's address under its PCI function in sysfs.
 # Software RoCE has none, so all that use rdma_cm would skip.
 def add_address(case, device, port, gid_index):
-    case.args.append([device, port, gid_index, address, None])
+    case.args.append([device, port, gid_index, address or None, None])
 
 
 importlib.import_module("tests.base").RDMATestCase._get_ip_mac = add_address

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * exercise -d DEVICE -g GID-INDEX [-t TIMEOUT] SCENARIO ARGUMENT [SERVER]
- *
  * Traffic whose every byte is checked. The client makes the requests.
+ * peer.h describes the command line.
  */
 
 #include <arpa/inet.h>
@@ -289,7 +288,8 @@ static void send_to_group(struct peer *peer, const union ibv_gid *group)
 	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND };
 	struct ibv_ah_attr attr = {
 		.is_global = 1,
-		.port_num = 1,
+		.dlid = 0xc000,
+		.port_num = peer->port,
 		.grh = { .dgid = *group, .sgid_index = peer->gid_index, .hop_limit = 1 },
 	};
 
@@ -332,10 +332,7 @@ static void multicast(struct peer *peer, char *address)
 	require(!ibv_detach_mcast(peer->qp, &group, 0xc000));
 }
 
-static const struct scenario {
-	const char *name;
-	void (*run)(struct peer *peer, char *argument);
-} scenarios[] = {
+static const struct scenario scenarios[] = {
 	{ "sizes", sizes },
 	{ "stream", stream },
 	{ "atomics", atomics },
@@ -347,28 +344,5 @@ static const struct scenario {
 
 int main(int argc, char **argv)
 {
-	const struct scenario *scenario = scenarios;
-	struct peer peer = { .timeout = 19 };
-	const char *device = NULL;
-	int option;
-
-	while ((option = getopt(argc, argv, "d:g:t:")) != -1) {
-		require(option != '?');
-		if (option == 'd')
-			device = optarg;
-		else if (option == 'g')
-			peer.gid_index = atoi(optarg);
-		else
-			peer.timeout = atoi(optarg);
-	}
-	require(device && argc - optind >= 2);
-	while (scenario->name && strcmp(scenario->name, argv[optind]))
-		scenario++;
-	require(scenario->name);
-
-	setlinebuf(stdout);
-	peer_meet(&peer, device, argv[optind + 2]);
-	scenario->run(&peer, argv[optind + 1]);
-	peer_swap(&peer, 0);
-	return 0;
+	return peer_main(scenarios, argc, argv);
 }

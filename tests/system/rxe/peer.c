@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -41,9 +42,10 @@ static struct ibv_cq *make_cq(struct ibv_context *context)
 	return cq;
 }
 
-void peer_meet(struct peer *peer, const char *device, const char *server)
+static void meet(struct peer *peer, const char *device, const char *server)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_port_attr port;
 
 	while (list && *list && strcmp(ibv_get_device_name(*list), device))
 		list++;
@@ -54,7 +56,9 @@ void peer_meet(struct peer *peer, const char *device, const char *server)
 	require(peer->pd);
 	peer->send_cq = make_cq(peer->context);
 	peer->recv_cq = make_cq(peer->context);
-	require(!ibv_query_gid(peer->context, 1, peer->gid_index, &peer->local.gid));
+	require(!ibv_query_gid(peer->context, peer->port, peer->gid_index, &peer->local.gid));
+	require(!ibv_query_port(peer->context, peer->port, &port));
+	peer->local.lid = port.lid;
 	peer->client = server;
 	peer->socket = open_socket(server);
 }
@@ -73,7 +77,7 @@ uint64_t peer_swap(struct peer *peer, uint64_t value)
 	return theirs;
 }
 
-static void make_ready(struct peer *peer)
+void peer_make_ready(struct peer *peer)
 {
 	static const int masks[][3] = {
 		[IBV_QPT_RC] = {
@@ -87,7 +91,7 @@ static void make_ready(struct peer *peer)
 	};
 	const int *mask = masks[peer->qp->qp_type];
 	struct ibv_qp_attr attr = {
-		.port_num = 1,
+		.port_num = peer->port,
 		.qkey = QKEY,
 		.qp_access_flags = REMOTE_ACCESS,
 		.path_mtu = IBV_MTU_1024,
@@ -102,7 +106,8 @@ static void make_ready(struct peer *peer)
 		.rnr_retry = 7,
 		.ah_attr = {
 			.is_global = 1,
-			.port_num = 1,
+			.dlid = peer->remote.lid,
+			.port_num = peer->port,
 			.grh = { .dgid = peer->remote.gid, .sgid_index = peer->gid_index },
 		},
 	};
@@ -114,6 +119,7 @@ static void make_ready(struct peer *peer)
 	require(!ibv_modify_qp(peer->qp, &attr, IBV_QP_STATE | mask[1]));
 	attr.qp_state = IBV_QPS_RTS;
 	require(!ibv_modify_qp(peer->qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | mask[2]));
+	peer_swap(peer, 0);
 }
 
 void peer_connect(struct peer *peer, enum ibv_qp_type type, size_t size)
@@ -122,6 +128,7 @@ void peer_connect(struct peer *peer, enum ibv_qp_type type, size_t size)
 		.qp_type = type,
 		.send_cq = peer->send_cq,
 		.recv_cq = peer->recv_cq,
+		.srq = peer->srq,
 		.cap = { QUEUE_DEPTH, QUEUE_DEPTH, 2, 2, 64 },
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
 		.pd = peer->pd,
@@ -133,14 +140,19 @@ void peer_connect(struct peer *peer, enum ibv_qp_type type, size_t size)
 			      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | REMOTE_ACCESS);
 	require(peer->mr);
 	peer->qp = ibv_create_qp_ex(peer->context, &attr);
+	/* Most devices have no atomic write. */
+	if (!peer->qp) {
+		attr.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS;
+		attr.create_flags = peer->create_flags;
+		peer->qp = ibv_create_qp_ex(peer->context, &attr);
+	}
 	require(peer->qp);
 
 	peer->local.va = (uintptr_t)peer->memory;
 	peer->local.rkey = peer->mr->rkey;
 	peer->local.qpn = peer->qp->qp_num;
 	exchange(peer, &peer->local, &peer->remote, sizeof(peer->local));
-	make_ready(peer);
-	peer_swap(peer, 0);
+	peer_make_ready(peer);
 }
 
 static int scatter(const struct peer *peer, struct ibv_sge sge[2], size_t offset, size_t length)
@@ -171,7 +183,10 @@ void peer_post_receive(struct peer *peer, size_t offset, size_t length)
 		.num_sge = scatter(peer, sge, offset, length),
 	};
 
-	require(!ibv_post_recv(peer->qp, &wr, &bad));
+	if (peer->srq)
+		require(!ibv_post_srq_recv(peer->srq, &wr, &bad));
+	else
+		require(!ibv_post_recv(peer->qp, &wr, &bad));
 }
 
 /* Sleeps, because polling on a single CPU starves the kernel's workers. */
@@ -212,4 +227,33 @@ void pattern_check(const uint8_t *data, size_t length, uint32_t seed)
 	for (size_t i = 0; i < length; i++)
 		if (data[i] != pattern_at(i, seed))
 			errx(1, "message %u is wrong at byte %zu of %zu", seed, i, length);
+}
+
+int peer_main(const struct scenario *scenario, int argc, char **argv)
+{
+	struct peer peer = { .port = 1, .timeout = 19 };
+	const char *device = NULL;
+	int option;
+
+	while ((option = getopt(argc, argv, "d:g:i:t:")) != -1) {
+		require(option != '?');
+		if (option == 'd')
+			device = optarg;
+		else if (option == 'g')
+			peer.gid_index = atoi(optarg);
+		else if (option == 'i')
+			peer.port = atoi(optarg);
+		else
+			peer.timeout = atoi(optarg);
+	}
+	require(device && argc - optind >= 2);
+	while (scenario->name && strcmp(scenario->name, argv[optind]))
+		scenario++;
+	require(scenario->name);
+
+	setlinebuf(stdout);
+	meet(&peer, device, argv[optind + 2]);
+	scenario->run(&peer, argv[optind + 1]);
+	peer_swap(&peer, 0);
+	return 0;
 }

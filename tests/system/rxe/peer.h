@@ -25,26 +25,43 @@ struct endpoint {
 	uint64_t va;
 	uint32_t rkey;
 	uint32_t qpn;
+	uint32_t lid;
 };
 
 struct peer {
 	bool client;
 	int socket;
+	int port;
 	int gid_index;
 	int timeout;
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq, *recv_cq;
+	/* Both are optional, and set before peer_connect(). */
+	struct ibv_srq *srq;
+	uint32_t create_flags;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
 	uint8_t *memory;
 	struct endpoint local, remote;
 };
 
-/* Without @server, waits for the client. */
-void peer_meet(struct peer *peer, const char *device, const char *server);
+struct scenario {
+	const char *name;
+	void (*run)(struct peer *peer, char *argument);
+};
+
+/*
+ * A program's main(), given a table that ends with an empty entry. It takes
+ * -d DEVICE -g GID-INDEX [-i PORT] [-t TIMEOUT] SCENARIO ARGUMENT [SERVER]
+ * and without SERVER waits for the client.
+ */
+int peer_main(const struct scenario *scenario, int argc, char **argv);
+
 /* Makes a QP, and a region of @size bytes, and connects them to the other end's. */
 void peer_connect(struct peer *peer, enum ibv_qp_type type, size_t size);
+/* Connects the QP again, from RESET. */
+void peer_make_ready(struct peer *peer);
 /* Returns the other end's value, once that has got here too. */
 uint64_t peer_swap(struct peer *peer, uint64_t value);
 

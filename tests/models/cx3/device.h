@@ -36,8 +36,11 @@ struct table {
 	u32 reserved;	/* entries at the start that are the firmware's */
 };
 
+#define PROFILE_SIZE	0x200
+
 /* What the driver chose with INIT_HCA. */
 struct profile {
+	u8 mailbox[PROFILE_SIZE];
 	struct table tables[ICM_TABLES];
 	u64 cmpt_base;
 	u32 mcg_hash_entries;

@@ -90,6 +90,12 @@ static enum cmd_status init_hca(struct device *dev, struct command *cmd)
 	return CMD_OK;
 }
 
+static enum cmd_status query_hca(struct device *dev, struct command *cmd)
+{
+	memcpy(cmd->out, dev->profile.mailbox, PROFILE_SIZE);
+	return CMD_OK;
+}
+
 /* Stop all work and leave the guest's memory alone from here on. */
 static void shut_down(struct device *dev, enum stage next)
 {
@@ -206,6 +212,7 @@ const struct command_spec firmware_commands[] = {
 	{ 0xffe, "UNMAP_FA", unmap_fa, 0, BIT(STAGE_RESET) | BIT(STAGE_RUNNING) },
 	{ 0x034, "MOD_STAT_CFG", mod_stat_cfg, CMD_MAY_IN | CMD_MAY_OUT, BIT(STAGE_RUNNING) },
 	{ 0x007, "INIT_HCA", init_hca, CMD_IN, BIT(STAGE_RUNNING) },
+	{ 0x00b, "QUERY_HCA", query_hca, CMD_OUT, 0 },
 	{ 0x008, "CLOSE_HCA", close_hca, 0, 0 },
 	{ 0x03a, "CONFIG_DEV", config_dev, CMD_MAY_IN | CMD_MAY_OUT, 0 },
 	{ 0x031, "NOP", succeed, 0, ANY_STAGE },

@@ -44,7 +44,7 @@ enum {
 	INIT_LOG_UARS		= BITS8(0x12a, 4, 0),
 };
 
-static const struct layout init_layout = { "init", 0x200, (const struct field[]) {
+static const struct layout init_layout = { "init", PROFILE_SIZE, (const struct field[]) {
 	FIELD(INIT_VERSION), FIELD(INIT_CACHE_LINE), FIELD(INIT_COUNTERS),
 	FIELD(INIT_IPOIB_CHECKSUM), FIELD(INIT_CHECK_UD_PORT), FIELD(INIT_QP_BASE),
 	FIELD(INIT_LOG_QPS), FIELD(INIT_SRQ_BASE), FIELD(INIT_LOG_SRQS), FIELD(INIT_CQ_BASE),
@@ -149,6 +149,7 @@ enum cmd_status profile_parse(const struct command *cmd, struct profile *profile
 		return cmd_refuse(cmd, CMD_BAD_PARAMETER, "profile-size", "more than %u UARs",
 				  CAP_UARS);
 
+	memcpy(profile->mailbox, in, PROFILE_SIZE);
 	profile->cmpt_base = field_get(in, INIT_CMPT_BASE) * BASE_UNIT;
 	profile->mcg_hash_entries = BIT(field_get(in, INIT_LOG_MCG_HASH));
 	profile->uars = BIT(field_get(in, INIT_LOG_UARS));

@@ -13,8 +13,6 @@ static const char *ethernet_fault(const struct qp *qp, const u8 *context, const 
 
 	if (mode != ROCE_MODE_V1 && (mode != ROCE_MODE_V2 || !qp->dev->pro))
 		return "the device has no such version of RoCE";
-	if (mode == ROCE_MODE_V2 && !qp->dev->roce_v2_port)
-		return "RoCE v2 has been given no UDP port";
 	if (qp->service == SERVICE_MLX)
 		return NULL;
 	if (!field_get(path, PATH_GLOBAL))

@@ -53,6 +53,8 @@ static const char *context_fault(const struct qp *qp)
 	const struct ring *sq = &qp->sq.ring, *rq = &qp->rq.ring;
 	u64 doorbell = qp_get(qp, QPC_DOORBELL), uar = qp_get(qp, QPC_UAR);
 
+	if (qp->dev->transport->qps[qp_index(qp->dev, qp->qpn)])
+		return "another QP has its place in the table";
 	if (!qp_is_connected(qp) && qp->service != SERVICE_UD && qp->service != SERVICE_MLX)
 		return "the model has no such service";
 	if (qp_is_special(qp) && (qp->service != SERVICE_MLX || qp->raw))
@@ -101,7 +103,7 @@ static enum cmd_status take_hold(struct qp *qp, const struct command *cmd)
 	if (!sq_is_handed_over(qp))
 		violation("wqe-ownership", "QP %#x starts with a send request that the device owns",
 			  qp->qpn);
-	return icm_claim(dev, cmd, ICM_QP, qp->qpn);
+	return icm_claim(dev, cmd, ICM_QP, qp_index(dev, qp->qpn));
 }
 
 static void let_go(struct qp *qp)
@@ -136,7 +138,7 @@ enum cmd_status qp_create(struct device *dev, const struct command *cmd, u32 qpn
 	if (status)
 		let_go(qp);
 	else
-		dev->transport->qps[qpn] = qp;
+		dev->transport->qps[qp_index(dev, qpn)] = qp;
 	return status;
 }
 
@@ -152,7 +154,7 @@ void qp_destroy(struct qp *qp)
 		TAILQ_REMOVE(&qp->sq.wqes, wqe, link);
 		free(wqe);
 	}
-	qp->dev->transport->qps[qp->qpn] = NULL;
+	qp->dev->transport->qps[qp_index(qp->dev, qp->qpn)] = NULL;
 	let_go(qp);
 }
 

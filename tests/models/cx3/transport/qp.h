@@ -132,9 +132,17 @@ static inline bool qp_receives(const struct qp *qp)
 	return qp->state != QP_INIT && qp->state != QP_ERROR;
 }
 
+/* The driver varies the bits above, so that a number is not soon used again. */
+static inline u32 qp_index(const struct device *dev, u32 qpn)
+{
+	return qpn % table_entries(dev, ICM_QP);
+}
+
 static inline struct qp *qp_find(const struct device *dev, u32 qpn)
 {
-	return qpn < table_entries(dev, ICM_QP) ? dev->transport->qps[qpn] : NULL;
+	struct qp *qp = dev->transport->qps[qp_index(dev, qpn)];
+
+	return qp && qp->qpn == qpn ? qp : NULL;
 }
 
 /* The number of QP0 or QP1 of a port, or zero. */

@@ -9,11 +9,13 @@
 #include "cx3/transport.h"
 
 TAILQ_HEAD(qp_queue, qp);
+LIST_HEAD(mpt_list, mpt);
+STAILQ_HEAD(looped_queue, looped_packet);
 
 /**
  * struct transport - the objects, and the work that is waiting
  * @dev: the device
- * @qps: by number; NULL in the reset state
+ * @qps: by index; NULL in the reset state
  * @srqs: by number
  * @mpts: by index
  * @all_mpts: the same, as a list
@@ -35,9 +37,8 @@ struct transport {
 	struct qp_queue ready, blocked;
 	struct timer resume;
 	bool running;
-
-	LIST_HEAD(, mpt) all_mpts;
-	STAILQ_HEAD(, looped_packet) looped;
+	struct mpt_list all_mpts;
+	struct looped_queue looped;
 };
 
 static inline u64 table_entries(const struct device *dev, enum icm_table table)

@@ -241,9 +241,9 @@ static enum cmd_status to_error(struct device *dev, struct command *cmd)
 	return CMD_OK;
 }
 
-static enum cmd_status check_number(struct device *dev, const struct command *cmd)
+static enum cmd_status check_number(const struct command *cmd)
 {
-	if (cmd->index < table_entries(dev, ICM_QP))
+	if (cmd->index <= QPN_MASK)
 		return CMD_OK;
 	return cmd_refuse(cmd, CMD_BAD_INDEX, "qp-number", "there is no QP %#x", cmd->index);
 }
@@ -254,9 +254,9 @@ static enum cmd_status to_reset(struct device *dev, struct command *cmd)
 
 	if (qp) {
 		qp_destroy(qp);
-		icm_release(dev, ICM_QP, cmd->index);
+		icm_release(dev, ICM_QP, qp_index(dev, cmd->index));
 	}
-	return check_number(dev, cmd);
+	return check_number(cmd);
 }
 
 static enum cmd_status query_qp(struct device *dev, struct command *cmd)
@@ -265,7 +265,7 @@ static enum cmd_status query_qp(struct device *dev, struct command *cmd)
 	u8 *context = cmd->out + MAILBOX_CONTEXT;
 
 	if (!qp)
-		return check_number(dev, cmd);
+		return check_number(cmd);
 	memcpy(context, qp->context, QPC_SIZE);
 	field_set(context, QPC_STATE, qp->state);
 	field_set(context, QPC_SEND_PSN, qp->requester.unsent_psn);
@@ -310,7 +310,7 @@ static enum cmd_status conf_special_qp(struct device *dev, struct command *cmd)
 	if (cmd->index % 8 || (cmd->index && cmd->index < dev->profile.tables[ICM_QP].reserved))
 		return cmd_refuse(cmd, CMD_BAD_INDEX, "qp-number",
 				  "the special QPs cannot start at %#x", cmd->index);
-	if (check_number(dev, cmd))
+	if (check_number(cmd))
 		return CMD_BAD_INDEX;
 	dev->transport->special_qpn = cmd->index;
 	return CMD_OK;

@@ -10,23 +10,14 @@ import sys
 import unittest
 from unittest import mock
 
-from guests import ROOT, CommandFailed, GuestDied, Timeout, host
+from guests import ROOT, CommandFailed, GuestDied, Timeout, modules
 from guests.kernel import debian_kernel
 
 from .harness import GuestTest
 
 
 def faulty_module():
-    sources = sorted((ROOT / "tests/system/faulty").iterdir())
-    kdir = host.run(ROOT / "tools/fetch-kernel", "headers").strip()
-
-    def build(directory):
-        for source in sources:
-            shutil.copy(source, directory)
-        host.run("make", "-C", kdir, f"M={directory}", "CONFIG_DEBUG_INFO_BTF_MODULES=")
-
-    key = host.digest(kdir, *(source.read_bytes() for source in sources))
-    return host.cached(f"programs/faulty-{key}", build) / "faulty.ko"
+    return modules.build_for_test("tests/system/faulty")
 
 
 class Commands(GuestTest):

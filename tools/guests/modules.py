@@ -32,6 +32,34 @@ def build(stack: str, again: bool = False) -> list[Path]:
     return _built[stack]
 
 
+def build_for_test(source: str, stack: str = "stock") -> Path:
+    """Build a directory with a Kbuild file against a stack's headers, and return its module.
+
+    The directory is named from the checkout's top. The path holds in guests too.
+    """
+    files = [path for path in sorted((host.ROOT / source).iterdir()) if path.is_file()]
+    headers = host.run(host.ROOT / "tools/fetch-kernel", "headers").strip()
+    inputs = [path.read_bytes() for path in files]
+    options, preamble = ["CONFIG_DEBUG_INFO_BTF_MODULES="], ""
+    if stack == "verbena":
+        ours = build(stack)[0].parents[1] / "build"
+        inputs += [path.read_bytes() for path in (
+            ours / "Module.symvers", *sorted((host.ROOT / "include").rglob("*.h")))]
+        options.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
+        preamble = (f"LINUXINCLUDE := -I{ours}/include -I{ours}/stock-guard $(LINUXINCLUDE) "
+                    f"-include {ours}/external-config.h\n")
+
+    def make(directory: Path) -> None:
+        for path in files:
+            shutil.copy(path, directory)
+        kbuild = directory / "Kbuild"
+        kbuild.write_text(preamble + kbuild.read_text())
+        host.run("make", "-C", headers, f"M={directory}", *options)
+
+    key = host.digest(headers, *inputs)
+    return next(host.cached(f"programs/{Path(source).name}-{key}", make).glob("*.ko"))
+
+
 def assemble(kernel: Kernel, stack: str, scratch: Path) -> ModuleTree:
     if stack == "stock":
         top = host.cached(f"kernels/{kernel.unpacked.name}-stock",

@@ -36,6 +36,7 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code)
 	buf->kind = kind;
 	buf->size_code = size_code;
 	buf->size = size;
+	INIT_LIST_HEAD(&buf->pool_node);
 	INIT_LIST_HEAD(&buf->flow_node);
 
 	if (atomic_long_add_return(nr_pages(buf), &smc_buf_pages) > totalram_pages() / 4) {
@@ -44,9 +45,9 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code)
 	}
 	for (unsigned int i = 0; i < nr_pages(buf); i++) {
 		/* Under pressure, staying on TCP beats the OOM killer. */
-		buf->pages[i].page = alloc_page(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
-						__GFP_NOWARN);
-		if (!buf->pages[i].page) {
+		buf->pages[i] = alloc_page(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL |
+					   __GFP_NOWARN);
+		if (!buf->pages[i]) {
 			smc_buf_free(buf);
 			return NULL;
 		}
@@ -56,44 +57,49 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code)
 
 void smc_buf_free(struct smc_buf *buf)
 {
-	smc_buf_unmap(buf);
-	for (unsigned int i = 0; i < nr_pages(buf) && buf->pages[i].page; i++)
-		__free_page(buf->pages[i].page);
+	for (u8 place = 0; place < SMC_LINK_PLACES; place++)
+		smc_buf_unmap(buf, place);
+	for (unsigned int i = 0; i < nr_pages(buf) && buf->pages[i]; i++)
+		__free_page(buf->pages[i]);
 	atomic_long_sub(nr_pages(buf), &smc_buf_pages);
 	kvfree(buf);
 }
 
-static void unmap_pages(struct smc_buf *buf, unsigned int count)
+static void unmap_pages(struct smc_buf *buf, struct smc_buf_map *map, unsigned int count)
 {
 	while (count--)
-		ib_dma_unmap_page(buf->dev, buf->pages[count].dma, PAGE_SIZE, direction(buf));
-	buf->dev = NULL;
+		ib_dma_unmap_page(map->dev, map->dma[count], PAGE_SIZE, direction(buf));
+	kfree(map->dma);
+	map->dma = NULL;
 }
 
-static int map_pages(struct smc_buf *buf, struct ib_device *dev, struct scatterlist *sg)
+static int map_pages(struct smc_buf *buf, struct smc_buf_map *map, struct scatterlist *sg)
 {
-	buf->dev = dev;
+	map->dma = kmalloc_array(nr_pages(buf), sizeof(*map->dma), GFP_KERNEL);
+	if (!map->dma)
+		return -ENOMEM;
+
 	sg_init_table(sg, nr_pages(buf));
 	for (unsigned int i = 0; i < nr_pages(buf); i++) {
-		struct smc_buf_page *p = &buf->pages[i];
-
-		p->dma = ib_dma_map_page(dev, p->page, 0, PAGE_SIZE, direction(buf));
-		if (ib_dma_mapping_error(dev, p->dma)) {
-			unmap_pages(buf, i);
+		map->dma[i] = ib_dma_map_page(map->dev, buf->pages[i], 0, PAGE_SIZE,
+					      direction(buf));
+		if (ib_dma_mapping_error(map->dev, map->dma[i])) {
+			unmap_pages(buf, map, i);
 			return -ENOMEM;
 		}
-		sg_set_page(&sg[i], p->page, min(buf->size, (u32)PAGE_SIZE), 0);
-		sg_dma_address(&sg[i]) = p->dma;
+		sg_set_page(&sg[i], buf->pages[i], min(buf->size, (u32)PAGE_SIZE), 0);
+		sg_dma_address(&sg[i]) = map->dma[i];
 		sg_dma_len(&sg[i]) = sg[i].length;
 	}
 	return 0;
 }
 
-/* Prepares the memory region. The first smc_link_send() that names the buffer registers it. */
-int smc_buf_map(struct smc_buf *buf, struct ib_pd *pd)
+/* Prepares the memory region for the link in @place, which registers it when it is needed. */
+int smc_buf_map(struct smc_buf *buf, u8 place, struct ib_pd *pd)
 {
 	struct scatterlist *sg __free(kvfree) =
 		kvmalloc_array(nr_pages(buf), sizeof(*sg), GFP_KERNEL);
+	struct smc_buf_map *map = &buf->maps[place];
 	struct ib_mr *mr;
 	int ret;
 
@@ -102,43 +108,45 @@ int smc_buf_map(struct smc_buf *buf, struct ib_pd *pd)
 	mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, nr_pages(buf));
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
-	buf->mr = mr;
+	*map = (struct smc_buf_map) { .dev = pd->device, .mr = mr, .rkey = mr->rkey };
 
-	ret = map_pages(buf, pd->device, sg);
+	ret = map_pages(buf, map, sg);
 	if (!ret && ib_map_mr_sg(mr, sg, nr_pages(buf), NULL, PAGE_SIZE) != nr_pages(buf))
 		ret = -EINVAL;
 	if (ret) {
-		smc_buf_unmap(buf);
+		smc_buf_unmap(buf, place);
 		return ret;
 	}
 	mr->iova = SMC_BUF_ADDR;
-	buf->rkey = mr->rkey;
 	return 0;
 }
 
 /* The contents stay readable. */
-void smc_buf_unmap(struct smc_buf *buf)
+void smc_buf_unmap(struct smc_buf *buf, u8 place)
 {
-	if (buf->mr)
-		ib_dereg_mr(buf->mr);
-	buf->mr = NULL;
-	if (buf->dev)
-		unmap_pages(buf, nr_pages(buf));
+	struct smc_buf_map *map = &buf->maps[place];
+
+	if (map->mr)
+		ib_dereg_mr(map->mr);
+	map->mr = NULL;
+	if (map->dma)
+		unmap_pages(buf, map, nr_pages(buf));
 }
 
 void smc_buf_clear(struct smc_buf *buf)
 {
 	for (unsigned int i = 0; i < nr_pages(buf); i++) {
-		clear_highpage(buf->pages[i].page);
-		if (buf->dev)
-			ib_dma_sync_single_for_device(buf->dev, buf->pages[i].dma, PAGE_SIZE,
-						      direction(buf));
+		clear_highpage(buf->pages[i]);
+		for (struct smc_buf_map *map = buf->maps; map < buf->maps + SMC_LINK_PLACES; map++)
+			if (map->dma)
+				ib_dma_sync_single_for_device(map->dev, map->dma[i], PAGE_SIZE,
+							      direction(buf));
 	}
 }
 
 /* The part of a range that lies in its first page. */
 struct piece {
-	const struct smc_buf_page *in;
+	u32 page;
 	u32 offset;
 	u32 len;
 };
@@ -149,23 +157,26 @@ static struct piece first_piece(const struct smc_buf *buf, u64 pos, size_t len)
 	u32 offset = offset_in_page(at);
 
 	return (struct piece) {
-		.in = &buf->pages[at >> PAGE_SHIFT],
+		.page = at >> PAGE_SHIFT,
 		.offset = offset,
 		.len = min3(len, (size_t)PAGE_SIZE - offset, (size_t)buf->size - at),
 	};
 }
 
 /* Hands a range to its reader: the device for a send buffer, the CPU for a receive buffer. */
-void smc_buf_sync(struct smc_buf *buf, u64 pos, u32 len)
+void smc_buf_sync(struct smc_buf *buf, u8 place, u64 pos, u32 len)
 {
-	for (u64 end = pos + len; pos < end;) {
+	const struct smc_buf_map *map = &buf->maps[place];
+
+	/* A link that had failed by the time that the buffer was made has no map. */
+	for (u64 end = pos + len; map->dma && pos < end;) {
 		struct piece piece = first_piece(buf, pos, end - pos);
-		u64 dma = piece.in->dma + piece.offset;
+		u64 dma = map->dma[piece.page] + piece.offset;
 
 		if (buf->kind == SMC_BUF_SEND)
-			ib_dma_sync_single_for_device(buf->dev, dma, piece.len, direction(buf));
+			ib_dma_sync_single_for_device(map->dev, dma, piece.len, direction(buf));
 		else
-			ib_dma_sync_single_for_cpu(buf->dev, dma, piece.len, direction(buf));
+			ib_dma_sync_single_for_cpu(map->dev, dma, piece.len, direction(buf));
 		pos += piece.len;
 	}
 }
@@ -176,7 +187,7 @@ static size_t copy(struct smc_buf *buf, u64 pos, size_t len, struct iov_iter *it
 
 	while (done < len) {
 		struct piece piece = first_piece(buf, pos + done, len - done);
-		struct page *page = piece.in->page;
+		struct page *page = buf->pages[piece.page];
 		size_t n = out ? copy_page_to_iter(page, piece.offset, piece.len, iter) :
 				 copy_page_from_iter(page, piece.offset, piece.len, iter);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A connection's send or receive buffer: a ring of single pages, and its memory region. */
+/* A connection's send or receive buffer: a ring of single pages, and its memory regions. */
 #ifndef _VERBENA_SMC_BUFFER_H
 #define _VERBENA_SMC_BUFFER_H
 
@@ -28,32 +28,35 @@ enum smc_rkey_state {
 	SMC_RKEY_DELETED,
 };
 
-struct smc_buf_page {
-	struct page *page;
-	u64 dma;
+/* A buffer as one link sees it. */
+struct smc_buf_map {
+	/* group->mutex; fixed while the buffer is in use and the link runs */
+	struct ib_device *dev;
+	u64 *dma;			/* by page; NULL unless mapped */
+	struct ib_mr *mr;
+	u32 rkey;
+
+	bool registered;		/* link->lock */
 };
 
 struct smc_buf {
 	enum smc_buf_kind kind;
 	u8 size_code;
 	u32 size;
-	u32 rkey;
-
-	/* group->mutex; fixed while the buffer is in use on a running link */
-	struct ib_device *dev;		/* NULL unless mapped */
-	struct ib_mr *mr;
-
-	bool registered;		/* link->lock */
+	struct smc_buf_map maps[SMC_LINK_PLACES];
 
 	/* group->mutex */
-	struct list_head pool_node;
+	struct list_head group_node;
+	struct list_head pool_node;	/* unless it is in use */
 	unsigned long idle_since;
+	bool distrusted;		/* the peer might still write to it */
 
-	/* group->flows.lock */
+	/* group->lock */
 	struct list_head flow_node;
 	enum smc_rkey_state rkey_state;
+	unsigned long deleted_at;
 
-	struct smc_buf_page pages[];
+	struct page *pages[];
 };
 
 static inline int smc_buf_access(const struct smc_buf *buf)
@@ -66,12 +69,12 @@ extern atomic_long_t smc_buf_pages;
 u8 smc_buf_size_code(u32 wanted);
 struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code);
 void smc_buf_free(struct smc_buf *buf);
-int smc_buf_map(struct smc_buf *buf, struct ib_pd *pd);
-void smc_buf_unmap(struct smc_buf *buf);
+int smc_buf_map(struct smc_buf *buf, u8 place, struct ib_pd *pd);
+void smc_buf_unmap(struct smc_buf *buf, u8 place);
 void smc_buf_clear(struct smc_buf *buf);
 
 /* @pos is a byte count, which wraps around the ring. */
-void smc_buf_sync(struct smc_buf *buf, u64 pos, u32 len);
+void smc_buf_sync(struct smc_buf *buf, u8 place, u64 pos, u32 len);
 size_t smc_buf_write(struct smc_buf *buf, u64 pos, size_t len, struct iov_iter *from);
 size_t smc_buf_read(struct smc_buf *buf, u64 pos, size_t len, struct iov_iter *to);
 

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* RoCE devices, and the way from a TCP connection to a port and a GID. */
+/* The RoCE devices that SMC-R can use, and what happens to them. */
 #ifndef _VERBENA_SMC_DEVICE_H
 #define _VERBENA_SMC_DEVICE_H
 
 #include "smc.h"
+
+struct smc_port {
+	bool active;			/* written by event_work, as is the next */
+	int nr_gids;
+	atomic_t nr_links;
+};
 
 struct smc_device {
 	struct ib_device *ib;
@@ -13,27 +19,19 @@ struct smc_device {
 	struct ib_event_handler events;
 	struct work_struct event_work;
 	bool lost;			/* failed or being removed; set once */
-	bool port_active[];		/* by port number - 1; written by event_work */
+	struct smc_port ports[];	/* by port number - 1 */
 };
 
-/* Holds the device and the GID until smc_path_put(). */
-struct smc_path {
-	struct smc_device *dev;
-	const struct ib_gid_attr *gid;
-	u8 mac[ETH_ALEN];
-};
+static inline bool smc_port_is_active(const struct smc_device *dev, u32 port)
+{
+	return !READ_ONCE(dev->lost) && READ_ONCE(dev->ports[port - 1].active);
+}
 
-/* The first hop towards the peer. */
-struct smc_hop {
-	bool routed;
-	u8 gateway_mac[ETH_ALEN];
-};
-
-int smc_path_get(struct sock *tcp, struct smc_path *path);
-void smc_path_put(struct smc_path *path);
-int smc_path_first_hop(struct sock *tcp, const union ib_gid *peer, struct smc_hop *hop);
-
-void smc_system_id(u8 id[SMC_PEER_ID_LEN]);
+/* Stops at, and returns, the first result that is not 0. @visit may sleep, and hold @dev. */
+int smc_devices_walk(const struct net *net, int (*visit)(struct smc_device *dev, void *arg),
+		     void *arg);
+void smc_device_hold(struct smc_device *dev);
+void smc_device_put(struct smc_device *dev);
 
 int smc_devices_init(void);
 void smc_devices_exit(void);

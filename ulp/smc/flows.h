@@ -1,44 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The LLC exchanges of a link group. None of these functions sleeps. */
+/* Where LLC messages go, and the exchanges that confirm, test and delete a link. */
 #ifndef _VERBENA_SMC_FLOWS_H
 #define _VERBENA_SMC_FLOWS_H
 
-#include "buffer.h"
+#include "link.h"
 #include "llc.h"
 
-struct smc_group;
-struct smc_link;
+#define SMC_INBOX_MAX	16
 
-struct smc_flows {
-	bool peer_left;			/* set once, when it deletes the group */
-
-	spinlock_t lock;		/* protects the rest, and the buffers' rkey states */
-	bool has_confirmation;
-	struct smc_llc confirmation;	/* the peer's CONFIRM LINK */
-
-	/* Buffers to confirm or delete, one at a time as the RFC demands. */
-	struct list_head rkey_queue;
-	enum smc_llc_type rkey_request;	/* for the first of them, or 0 if not yet sent */
-	unsigned long rkey_sent_at;
-
-	bool testing;
-	unsigned long test_sent_at;
+/* A message about links, which the group's work item must see to. */
+struct smc_letter {
+	struct list_head node;
+	struct smc_link *link;
+	struct smc_llc llc;
+	u8 wire[];
 };
 
-void smc_flows_init(struct smc_flows *flows);
-void smc_flows_close(struct smc_group *group);
+struct smc_inbox {
+	struct list_head letters;
+	unsigned int count;
+};
+
+/* These do not sleep. */
 void smc_flows_receive(struct smc_link *link, const u8 *wire, size_t len);
+void smc_flows_registered(struct smc_link *link);
+void smc_flows_violation(struct smc_link *link);
+void smc_flows_send(struct smc_link *link, const struct smc_llc *llc);
+void smc_flows_test_link(struct smc_link *link);
+void smc_flows_delete_group(struct smc_link *link, u32 reason);
+void smc_flows_drop_letters(struct smc_link *link);
 
-void smc_flows_confirm_link(struct smc_group *group, struct smc_buf *first_rmb);
-bool smc_flows_link_confirmation(struct smc_group *group, struct smc_llc *llc);
-void smc_flows_offer_no_link(struct smc_group *group);
-void smc_flows_delete_group(struct smc_group *group, u32 reason);
-
-void smc_flows_confirm_rkey(struct smc_group *group, struct smc_buf *rmb);
-void smc_flows_delete_rkey(struct smc_group *group, struct smc_buf *rmb);
-enum smc_rkey_state smc_flows_rkey_state(struct smc_group *group, const struct smc_buf *rmb);
-
-void smc_flows_test_link(struct smc_group *group);
-void smc_flows_watch(struct smc_group *group);
+/* Under group->mutex. */
+void smc_flows_confirm_link(struct smc_link *link);
+bool smc_flows_confirms(const struct smc_link *link, const struct smc_llc *llc);
+void smc_flows_activate(struct smc_link *link, const struct smc_llc *confirmation);
+struct smc_letter *smc_flows_next_letter(struct smc_group *group);
+void smc_flows_read_letters(struct smc_group *group);
+void smc_flows_delete_link(struct smc_link *link);
+bool smc_flows_watch(struct smc_group *group);
 
 #endif

@@ -6,61 +6,81 @@
 #include <linux/kref.h>
 #include <linux/wait.h>
 
+#include "adding.h"
+#include "failover.h"
 #include "flows.h"
 #include "link.h"
 #include "pool.h"
+#include "rkeys.h"
 
-/* Why a group ended. */
-enum smc_fault {
-	SMC_FAULT_NONE,
-	SMC_FAULT_IDLE,
-	SMC_FAULT_FIRST_CONTACT,
-	SMC_FAULT_OUT_OF_SYNC,
-	SMC_FAULT_PEER_LEFT,
-	SMC_FAULT_VIOLATION,
-	SMC_FAULT_SILENCE,
-	SMC_FAULT_TRANSPORT,
-	SMC_FAULT_DEVICE,
-	SMC_FAULT_SHUTDOWN,
-};
+#define SMC_GROUPS_MAX		1024	/* in a namespace */
+#define SMC_GROUPS_PER_CLIENT	128	/* of those, for one TCP address */
 
-/* Connections with equal keys can share a group. Unused members are zero. */
+/* Connections with equal keys can share a group, if it has a link between their ports. */
 struct smc_group_key {
 	u8 peer_id[SMC_PEER_ID_LEN];
-	union ib_gid peer_gid;
-	union ib_gid local_gid;
 	/* A server trusts a client's word only among clients at the same TCP address. */
-	__be32 client_addr;
-	/* A client is told which group to use. */
-	u32 server_qpn;
+	struct in6_addr client_addr;	/* IPv4 is mapped; zero at the client */
+};
+
+/* What the first contact learnt, for netlink. */
+struct smc_group_peer {
+	struct smc_eid eid;
+	u8 hostname[SMC_MAX_HOSTNAME_LEN];
+	u8 os;
+	bool routed;
+};
+
+/* The values are those of netlink. */
+enum smc_group_type {
+	SMC_GROUP_NONE,
+	SMC_GROUP_SINGLE,
+	SMC_GROUP_SYMMETRIC,
+	SMC_GROUP_ASYMMETRIC_PEER,	/* two ports here, one there */
+	SMC_GROUP_ASYMMETRIC_LOCAL,
 };
 
 struct smc_group {
 	struct kref ref;
-	const struct net *net;		/* not held: the namespace ends its groups as it goes */
+	u32 id;
+	struct net *net;		/* not held: the namespace ends its groups as it goes */
 	enum smc_role role;
 	struct smc_group_key key;
+	struct smc_fabric fabric;
 	struct smc_terms terms;
 
 	bool confirmed;			/* set once, when the first contact succeeds */
 	atomic_t fault;			/* enum smc_fault; set once */
 	wait_queue_head_t events;	/* those two, and LLC replies */
+	bool redundant;			/* set once, when a second link is confirmed */
+	bool peer_left;			/* set once, when it deletes the group */
+	bool peer_little_endian;	/* set with confirmed; see smc_llc.little_endian */
 	struct delayed_work work;
+	unsigned long ports_changed;	/* bit 0 */
 
 	/* smc_groups_mutex */
-	struct list_head node;
 	unsigned int members;
 	unsigned long idle_since;
 
-	struct mutex mutex;		/* protects these three, and the link's set-up */
-	bool closed;			/* the link and the device are gone */
+	struct mutex mutex;		/* protects these, and the set-up of links */
+	bool closed;			/* the links and their devices are gone */
+	struct smc_group_peer peer;
 	struct xarray conns;		/* by token; read under RCU */
 	struct smc_pool pool;
+	struct smc_adding adding;
+	struct smc_failover failover;
 	u32 next_token;			/* the lock of conns */
 
-	struct smc_flows flows;
-	struct smc_link link;
+	spinlock_t lock;		/* protects these, and the states and names of links */
+	struct smc_link *primary;	/* carries our requests; changed under the mutex too */
+	struct smc_rkeys rkeys;
+	struct smc_inbox inbox;
+
+	struct smc_link links[SMC_LINK_PLACES];
 };
+
+#define smc_for_each_link(link, group) \
+	for (link = (group)->links; link < (group)->links + SMC_LINK_PLACES; link++)
 
 static inline bool smc_group_has_failed(const struct smc_group *group)
 {
@@ -75,28 +95,59 @@ static inline bool smc_group_is_active(const struct smc_group *group)
 
 /* What a handshake looks for. */
 struct smc_group_request {
-	const struct net *net;
+	struct net *net;
 	enum smc_role role;
 	struct smc_group_key key;
-	struct smc_terms terms;
+	struct smc_terms terms;		/* for version 1: release 0, 255 connections, 2 links */
+	struct smc_path *path;		/* a new group takes it over */
+	struct smc_endpoint peer;	/* from the Accept; or the Proposal's GID and MAC */
+	bool may_create;
 	bool may_share;
 	bool may_await;			/* a group whose first contact is under way */
-	struct smc_path *path;		/* for a new group, which takes it over; or NULL */
 };
 
+/* For the handshake. */
 struct smc_group *smc_group_join(const struct smc_group_request *request, bool *created);
 void smc_group_leave(struct smc_group *group);
-int smc_group_connect(struct smc_group *group, const struct smc_endpoint *peer,
-		      const struct smc_hop *hop);
-void smc_group_confirm(struct smc_group *group);
 
-/* These three work in any context. */
+/*
+ * For the handshake of the first contact, in this order. A client connects
+ * before its Confirm, and a server after it; both then call smc_channel_set_peer().
+ */
+int smc_group_connect(struct smc_group *group, const struct smc_endpoint *peer,
+		      const struct smc_hop *hop, const struct smc_group_peer *about);
+unsigned int smc_group_local_gids(struct smc_group *group, union ib_gid gids[SMC_GROUP_MAX_LINKS]);
+void smc_group_request_confirmation(struct smc_group *group);	/* the server alone */
+int smc_group_confirm(struct smc_group *group);
+
+/* These work in any context. */
 void smc_group_fail(struct smc_group *group, enum smc_fault fault);
+unsigned long smc_group_heard_at(const struct smc_group *group);
 void smc_group_tend(struct smc_group *group);
 void smc_group_notify(struct smc_group *group, struct smc_buf *about);
 
-void smc_groups_test_port(const struct smc_device *dev, u32 port);
-void smc_groups_lose_device(const struct smc_device *dev);
+/* Under group->mutex or group->lock. */
+enum smc_group_type smc_group_type(const struct smc_group *group);
+struct smc_link *smc_group_link(struct smc_group *group, u8 id);
+struct smc_link *smc_group_link_to(struct smc_group *group, const struct smc_endpoint *peer);
+
+void smc_groups_review_ports(void);
 void smc_groups_close_net(const struct net *net);
+
+/* For netlink. */
+struct smc_group_info {
+	u32 id;
+	enum smc_role role;
+	enum smc_group_type type;
+	struct smc_fabric fabric;
+	struct smc_terms terms;
+	struct smc_group_peer peer;
+	u32 nr_conns;
+	u64 buffer_bytes[SMC_BUF_KINDS];
+	unsigned int nr_links;
+	struct smc_link_info links[SMC_LINK_PLACES];
+};
+
+bool smc_group_next(const struct net *net, u32 *id, struct smc_group_info *info);
 
 #endif

@@ -69,6 +69,7 @@ struct smc_handshake {
 	struct smc_eid eid;
 	struct smc_terms terms;
 	struct smc_group_key key;
+	struct smc_endpoint peer;
 	struct smc_hop hop;
 	struct smc_group *group;
 	struct smc_conn *conn;
@@ -165,11 +166,12 @@ static int send_offer(struct smc_handshake *hs, enum smc_clc_type type)
 {
 	struct smc_clc_offer *offer = &begin_clc(hs, type)->offer;
 	const char *hostname = init_utsname()->nodename;
+	int ret = smc_channel_describe(hs->conn, &offer->end, &offer->rmbe);
 
+	if (ret)
+		return ret;
 	offer->first_contact = hs->first_contact;
 	smc_system_id(offer->peer_id);
-	offer->end = hs->group->link.local;
-	smc_conn_describe(hs->conn, &offer->rmbe);
 	offer->eid = hs->eid;
 	offer->routed = hs->hop.routed;
 	offer->terms = hs->terms;
@@ -195,14 +197,16 @@ static int join_group(struct smc_handshake *hs, struct smc_group_request *reques
 	struct smc_path path = {};
 	struct smc_group *group;
 
-	if (may_create && smc_path_get(hs->tcp->sk, &path))
+	if (smc_path_get(hs->tcp->sk, SMC_V2, &path))
 		return SMC_REASON_NO_ROCE_DEVICE;
 
 	request->net = sock_net(hs->sk);
 	request->role = hs->role;
 	request->key = hs->key;
 	request->terms = hs->terms;
-	request->path = may_create ? &path : NULL;
+	request->path = &path;
+	request->peer = hs->peer;
+	request->may_create = may_create;
 	group = smc_group_join(request, &hs->first_contact);
 	smc_path_put(&path);
 
@@ -254,35 +258,7 @@ static int create_conn(struct smc_handshake *hs)
 
 	hs->conn = conn;
 	WRITE_ONCE(hs->awaited, conn->rmb);
-	if (!hs->first_contact)
-		smc_flows_confirm_rkey(hs->group, conn->rmb);
 	return 0;
-}
-
-static int await_rkey(struct smc_handshake *hs)
-{
-	if (smc_group_has_failed(hs->group))
-		return SMC_REASON_NO_ACTIVE_LINK;
-	if (hs->first_contact)
-		return 0;
-
-	switch (smc_flows_rkey_state(hs->group, hs->conn->rmb)) {
-	case SMC_RKEY_CONFIRMED:
-		return 0;
-	case SMC_RKEY_CONFIRMING:
-		return -EAGAIN;
-	default:
-		return SMC_REASON_REGISTER;
-	}
-}
-
-static int check_link_confirmation(struct smc_handshake *hs, struct smc_llc *llc)
-{
-	if (!smc_flows_link_confirmation(hs->group, llc))
-		return -EAGAIN;
-	if (llc->end.qpn != hs->group->link.peer.qpn || !llc->link_id)
-		return -EPROTO;
-	return llc->flags & SMC_LLC_NO_EYE_CATCHER ? 0 : SMC_REASON_EYE_CATCHER;
 }
 
 /* RoCE would carry in the clear what the administrator wants encrypted. */
@@ -296,26 +272,34 @@ static bool uses_ipsec(struct sock *tcp)
 }
 
 /* Checks that RoCE can take this connection's way, and notes our GID and MAC address on it. */
-static int find_local_end(struct smc_handshake *hs, u8 mac[ETH_ALEN])
+static int find_local_end(struct smc_handshake *hs, struct smc_endpoint *local, bool route)
 {
 	struct smc_path path;
 	int ret;
 
 	if (uses_ipsec(hs->tcp->sk))
 		return SMC_REASON_IPSEC;
-	ret = smc_path_get(hs->tcp->sk, &path);
-	if (ret)
-		return ret;
-	hs->key.local_gid = path.gid->gid;
-	memcpy(mac, path.mac, ETH_ALEN);
+	if (smc_path_get(hs->tcp->sk, SMC_V2, &path))
+		return SMC_REASON_NO_DEVICE;
+	local->gid = path.gid->gid;
+	memcpy(local->mac, path.mac, ETH_ALEN);
+	ret = route ? smc_path_first_hop(sock_net(hs->sk), &path, &hs->peer.gid, &hs->hop) : 0;
 	smc_path_put(&path);
-	return 0;
+	return ret;
+}
+
+static int connect_group(struct smc_handshake *hs, const struct smc_endpoint *peer)
+{
+	struct smc_group_peer about = { .eid = hs->eid, .routed = hs->hop.routed };
+
+	return smc_group_connect(hs->group, peer, &hs->hop, &about) ? SMC_REASON_LINK_SETUP : 0;
 }
 
 static int step_connect(struct smc_handshake *hs)
 {
 	struct smc_clc_proposal *proposal = &begin_clc(hs, SMC_CLC_PROPOSAL)->proposal;
 	struct sock *tcp = hs->tcp->sk;
+	struct smc_endpoint local;
 	int state, ret;
 	bool offered;
 
@@ -331,11 +315,12 @@ static int step_connect(struct smc_handshake *hs)
 		return SMC_REASON_PEER_NO_SMC;
 
 	smc_eids_get(sock_net(tcp), &proposal->eids);
-	ret = proposal->eids.count ? find_local_end(hs, proposal->mac) : SMC_REASON_NO_DEVICE;
+	ret = proposal->eids.count ? find_local_end(hs, &local, false) : SMC_REASON_NO_DEVICE;
 	if (ret)
 		return ret;
 	smc_system_id(proposal->peer_id);
-	proposal->gid = hs->key.local_gid;
+	proposal->gid = local.gid;
+	memcpy(proposal->mac, local.mac, ETH_ALEN);
 	proposal->terms.release = SMC_RELEASE;
 	proposal->terms.max_conns = SMC_GROUP_MAX_CONNS;
 	proposal->terms.max_links = SMC_GROUP_MAX_LINKS;
@@ -345,10 +330,11 @@ static int step_connect(struct smc_handshake *hs)
 static int start_group(struct smc_handshake *hs, const struct smc_clc_offer *accept)
 {
 	struct smc_group_request request = {};
+	struct smc_endpoint local;
 	int ret;
 
 	hs->terms = accept->terms;
-	ret = smc_path_first_hop(hs->tcp->sk, &accept->end.gid, &hs->hop);
+	ret = find_local_end(hs, &local, true);
 	if (ret)
 		return ret;
 	if (accept->routed && !hs->hop.routed)
@@ -356,7 +342,7 @@ static int start_group(struct smc_handshake *hs, const struct smc_clc_offer *acc
 	ret = join_group(hs, &request, true);
 	if (ret)
 		return ret;
-	return smc_group_connect(hs->group, &accept->end, &hs->hop) ? SMC_REASON_LINK_SETUP : 0;
+	return connect_group(hs, &accept->end);
 }
 
 static int step_accept(struct smc_handshake *hs)
@@ -373,36 +359,25 @@ static int step_accept(struct smc_handshake *hs)
 
 	hs->eid = accept->eid;
 	memcpy(hs->key.peer_id, accept->peer_id, SMC_PEER_ID_LEN);
-	hs->key.peer_gid = accept->end.gid;
-	hs->key.server_qpn = accept->end.qpn;
+	hs->peer = accept->end;
 	ret = accept->first_contact ? start_group(hs, accept) : join_group(hs, &request, false);
 	if (!ret)
 		ret = create_conn(hs);
 	if (ret)
 		return ret;
-	smc_conn_set_peer(hs->conn, &accept->rmbe);
-	return STEP_CLIENT_RKEY;
+	return smc_channel_set_peer(hs->conn, &accept->end, &accept->rmbe) ?: STEP_CLIENT_RKEY;
 }
 
 static int step_client_rkey(struct smc_handshake *hs)
 {
-	return await_rkey(hs) ?: send_offer(hs, SMC_CLC_CONFIRM) ?:
+	return smc_channel_announce(hs->conn) ?: send_offer(hs, SMC_CLC_CONFIRM) ?:
 	       hs->first_contact ? STEP_LINK_REQUEST : STEP_DONE;
 }
 
 /* If the link fails here, it is the server's turn to decline. */
 static int step_link_request(struct smc_handshake *hs)
 {
-	struct smc_llc request;
-	int ret = check_link_confirmation(hs, &request);
-
-	if (ret)
-		return ret;
-	WRITE_ONCE(hs->group->link.id, request.link_id);
-	/* First, since the server hands this group to others as soon as it has our reply. */
-	smc_group_confirm(hs->group);
-	smc_flows_confirm_link(hs->group, hs->conn->rmb);
-	return STEP_DONE;
+	return smc_group_confirm(hs->group) ?: STEP_DONE;
 }
 
 static int agree_on_eid(struct smc_handshake *hs, const struct smc_eids *proposed)
@@ -422,17 +397,16 @@ static int agree_on_eid(struct smc_handshake *hs, const struct smc_eids *propose
 static int step_proposal(struct smc_handshake *hs)
 {
 	const struct smc_clc_proposal *proposal = &hs->in.proposal;
-	u8 mac[ETH_ALEN];
+	struct smc_endpoint local;
 
 	hs->version = min(hs->in.version, SMC_V2);
 	memcpy(hs->key.peer_id, proposal->peer_id, SMC_PEER_ID_LEN);
-	hs->key.peer_gid = proposal->gid;
-	hs->key.client_addr = hs->tcp->sk->sk_daddr;
+	hs->peer.gid = proposal->gid;
+	ipv6_addr_set_v4mapped(hs->tcp->sk->sk_daddr, &hs->key.client_addr);
 
 	return smc_clc_check_proposal(proposal, &hs->terms) ?:
 	       agree_on_eid(hs, &proposal->eids) ?:
-	       find_local_end(hs, mac) ?:
-	       smc_path_first_hop(hs->tcp->sk, &proposal->gid, &hs->hop) ?:
+	       find_local_end(hs, &local, true) ?:
 	       STEP_GROUP;
 }
 
@@ -461,7 +435,7 @@ static int step_group(struct smc_handshake *hs)
 
 static int step_server_rkey(struct smc_handshake *hs)
 {
-	return await_rkey(hs) ?: send_offer(hs, SMC_CLC_ACCEPT) ?: STEP_CONFIRM;
+	return smc_channel_announce(hs->conn) ?: send_offer(hs, SMC_CLC_ACCEPT) ?: STEP_CONFIRM;
 }
 
 static int check_first_confirm(struct smc_handshake *hs, const struct smc_clc_offer *confirm)
@@ -470,7 +444,7 @@ static int check_first_confirm(struct smc_handshake *hs, const struct smc_clc_of
 		return SMC_REASON_RELEASE;
 	if (confirm->terms.max_conns != hs->terms.max_conns)
 		return SMC_REASON_MAX_CONNS;
-	return smc_group_connect(hs->group, &confirm->end, &hs->hop) ? SMC_REASON_LINK_SETUP : 0;
+	return connect_group(hs, &confirm->end);
 }
 
 static int step_confirm(struct smc_handshake *hs)
@@ -478,40 +452,34 @@ static int step_confirm(struct smc_handshake *hs)
 	const struct smc_clc_offer *confirm = &hs->in.offer;
 	int ret = smc_clc_check_offer(confirm);
 
-	if (!confirm->smcr_v2 || confirm->first_contact != hs->first_contact ||
-	    memcmp(&confirm->end.gid, &hs->key.peer_gid, sizeof(hs->key.peer_gid)))
+	if (!confirm->smcr_v2 || confirm->first_contact != hs->first_contact)
 		return -EPROTO;
 
 	if (!hs->first_contact) {
 		/* The client has moved to RDMA already, so it is too late to decline. */
-		if (ret || confirm->end.qpn != hs->group->link.peer.qpn)
+		if (ret || smc_channel_set_peer(hs->conn, &confirm->end, &confirm->rmbe))
 			return -EPROTO;
-		smc_conn_set_peer(hs->conn, &confirm->rmbe);
 		return STEP_DONE;
 	}
 
 	if (!ret)
-		ret = check_first_confirm(hs, confirm);
+		ret = check_first_confirm(hs, confirm) ?:
+		      smc_channel_set_peer(hs->conn, &confirm->end, &confirm->rmbe);
 	if (ret)
 		return ret;
-	smc_conn_set_peer(hs->conn, &confirm->rmbe);
-	smc_flows_confirm_link(hs->group, hs->conn->rmb);
+	smc_group_request_confirmation(hs->group);
 	return STEP_LINK_REPLY;
 }
 
 static int step_link_reply(struct smc_handshake *hs)
 {
-	struct smc_llc reply;
-	int ret = check_link_confirmation(hs, &reply);
+	int ret = smc_group_confirm(hs->group);
 
 	if (ret == -EAGAIN && smc_group_has_failed(hs->group))
 		return SMC_REASON_LINK_TIMEOUT;
 	/* A client that has replied has moved to RDMA. */
 	if (ret)
 		return is_reason(ret) ? -EPROTO : ret;
-	if (!hs->terms.release)
-		smc_flows_offer_no_link(hs->group);
-	smc_group_confirm(hs->group);
 	return STEP_DONE;
 }
 

@@ -17,10 +17,14 @@
 #define SIGNAL_INTERVAL		8
 #define WRS_PER_SLOT		4	/* a registration, two writes, the message */
 
-/* We read the fixed part of a message only, so all extensions land in one shared area. */
+/*
+ * Whatever exceeds a slot lands in one shared area. The flows with such messages
+ * are exclusive, so a peer that overwrites one only garbles its own words.
+ */
 #define MSG_STRIDE		64
-#define SPILL_OFFSET		(SMC_LINK_RECV_SLOTS * MSG_STRIDE)
 #define SPILL_LEN		(SMC_LLC_MAX_LEN - MSG_STRIDE)
+
+#define DRAIN_TIME		(2 * HZ)
 
 #define ACK_TIMEOUT		17	/* 0.5 s, so a link outlasts an outage of 4 s */
 #define RETRIES			7
@@ -55,12 +59,37 @@ static void area_free(struct smc_link *link, struct smc_dma_area *area)
 	if (area->cpu)
 		ib_dma_unmap_single(link_device(link), area->dma, area->len, area->dir);
 	kfree(area->cpu);
+	area->cpu = NULL;
+}
+
+static void area_read(struct smc_link *link, struct smc_dma_area *area, size_t at, u8 *to,
+		      size_t len)
+{
+	ib_dma_sync_single_for_cpu(link_device(link), area->dma + at, len, area->dir);
+	memcpy(to, area->cpu + at, len);
+	ib_dma_sync_single_for_device(link_device(link), area->dma + at, len, area->dir);
+}
+
+static struct ib_sge area_write(struct smc_link *link, struct smc_dma_area *area, size_t at,
+				const u8 *from, size_t len)
+{
+	ib_dma_sync_single_for_cpu(link_device(link), area->dma + at, len, area->dir);
+	memcpy(area->cpu + at, from, len);
+	ib_dma_sync_single_for_device(link_device(link), area->dma + at, len, area->dir);
+	return (struct ib_sge) { area->dma + at, len, link->pd->local_dma_lkey };
+}
+
+/* The group's work item takes it from here. Any context. */
+void smc_link_fail(struct smc_link *link, enum smc_fault fault)
+{
+	if (atomic_cmpxchg(&link->fault, SMC_FAULT_NONE, fault) == SMC_FAULT_NONE)
+		smc_group_tend(link->group);
 }
 
 static bool succeeded(struct smc_link *link, const struct ib_wc *wc)
 {
 	if (wc->status != IB_WC_SUCCESS)
-		smc_group_fail(link->group, SMC_FAULT_TRANSPORT);
+		smc_link_fail(link, SMC_FAULT_TRANSPORT);
 	return wc->status == IB_WC_SUCCESS;
 }
 
@@ -69,7 +98,7 @@ static void post_recv(struct smc_link *link, unsigned int slot)
 	u32 lkey = link->pd->local_dma_lkey;
 	struct ib_sge sges[] = {
 		{ .addr = link->inbox.dma + slot * MSG_STRIDE, .length = MSG_STRIDE, .lkey = lkey },
-		{ .addr = link->inbox.dma + SPILL_OFFSET, .length = SPILL_LEN, .lkey = lkey },
+		{ .addr = link->spill.dma, .length = SPILL_LEN, .lkey = lkey },
 	};
 	struct ib_recv_wr wr = {
 		.wr_cqe = &link->recv_cqes[slot],
@@ -79,29 +108,43 @@ static void post_recv(struct smc_link *link, unsigned int slot)
 
 	guard(spinlock_bh)(&link->lock);
 	if (link->running && ib_post_recv(link->qp, &wr, NULL))
-		smc_group_fail(link->group, SMC_FAULT_TRANSPORT);
+		smc_link_fail(link, SMC_FAULT_TRANSPORT);
+}
+
+static void take_long_llc(struct smc_link *link, const u8 *head, size_t len)
+{
+	u8 *msg __free(kfree) = kmalloc(len, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!msg) {
+		smc_link_fail(link, SMC_FAULT_TRANSPORT);
+		return;
+	}
+	memcpy(msg, head, MSG_STRIDE);
+	area_read(link, &link->spill, 0, msg + MSG_STRIDE, len - MSG_STRIDE);
+	smc_flows_receive(link, msg, len);
 }
 
 static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct smc_link *link = cq->cq_context;
 	unsigned int slot = wc->wr_cqe - link->recv_cqes;
-	u64 dma = link->inbox.dma + slot * MSG_STRIDE;
-	u8 msg[SMC_MSG_LEN];
+	u8 msg[MSG_STRIDE];
 
-	if (!succeeded(link, wc))
+	if (!succeeded(link, wc)) {
+		complete_all(&link->drained);
 		return;
-	ib_dma_sync_single_for_cpu(link_device(link), dma, MSG_STRIDE, DMA_FROM_DEVICE);
-	memcpy(msg, link->inbox.cpu + slot * MSG_STRIDE, sizeof(msg));
-	ib_dma_sync_single_for_device(link_device(link), dma, MSG_STRIDE, DMA_FROM_DEVICE);
+	}
+	area_read(link, &link->inbox, slot * MSG_STRIDE, msg, MSG_STRIDE);
 	post_recv(link, slot);
 
 	WRITE_ONCE(link->heard_at, jiffies);
 	/* A write with immediate data takes a receive too, and leaves stale bytes in it. */
-	if (wc->opcode != IB_WC_RECV)
-		smc_group_fail(link->group, SMC_FAULT_VIOLATION);
+	if (wc->opcode != IB_WC_RECV || !wc->byte_len || wc->byte_len > SMC_LLC_MAX_LEN)
+		smc_flows_violation(link);
 	else if (msg[0] == SMC_CDC_TYPE)
 		smc_channel_receive(link, msg, wc->byte_len);
+	else if (wc->byte_len > MSG_STRIDE)
+		take_long_llc(link, msg, wc->byte_len);
 	else
 		smc_flows_receive(link, msg, wc->byte_len);
 }
@@ -121,6 +164,7 @@ static struct smc_send_slot *retire_slot(struct smc_link *link, struct smc_send_
 		return NULL;
 	slot = &link->slots[link->completed++ % SMC_LINK_SEND_SLOTS];
 	*copy = *slot;
+	link->registering -= slot->registers;
 	link->progress_at = jiffies;
 	return slot;
 }
@@ -143,6 +187,7 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct smc_link *link = cq->cq_context;
 	struct smc_send_slot *slot, retired;
+	bool registered = false;
 	struct smc_conn *conn;
 
 	if (!succeeded(link, wc))
@@ -151,10 +196,13 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	guard(rcu)();
 	while ((slot = retire_slot(link, &retired))) {
 		if (retired.conn)
-			smc_channel_delivered(retired.conn, retired.data_len);
+			smc_channel_delivered(retired.conn, retired.data_len, retired.seq);
+		registered |= retired.registers;
 		if (&slot->cqe == wc->wr_cqe)
 			break;
 	}
+	if (registered)
+		smc_flows_registered(link);
 	while ((conn = next_waiting(link)))
 		smc_channel_resume(conn);
 }
@@ -165,40 +213,119 @@ static bool awaits_completion(const struct smc_link *link)
 	return (s32)(link->awaited - link->completed) > 0;
 }
 
-static int post_send(struct smc_link *link, const struct smc_send *send)
+static void break_down(struct smc_link *link)
 {
-	unsigned int index = link->posted % SMC_LINK_SEND_SLOTS;
-	struct smc_send_slot *slot = &link->slots[index];
-	struct ib_sge data[ARRAY_SIZE(send->writes)];
-	struct ib_rdma_wr writes[ARRAY_SIZE(send->writes)];
-	struct ib_sge text = {
-		.addr = link->outbox.dma + index * MSG_STRIDE,
-		.length = SMC_MSG_LEN,
-		.lkey = link->pd->local_dma_lkey,
-	};
-	struct ib_send_wr message = {
-		.wr_cqe = &slot->cqe,
-		.sg_list = &text,
-		.num_sge = 1,
-		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SOLICITED,
-	};
-	struct ib_send_wr *first = &message;
-	struct ib_reg_wr reg;
+	lockdep_assert_held(&link->lock);
+	link->running = false;
+	smc_link_fail(link, SMC_FAULT_TRANSPORT);
+}
+
+/* Returns the next slot if fewer than @limit are in use. Only a flood of requests uses up all. */
+static struct smc_send_slot *next_slot(struct smc_link *link, unsigned int limit)
+{
+	struct smc_send_slot *slot = &link->slots[link->posted % SMC_LINK_SEND_SLOTS];
+	u32 in_use = link->posted - link->completed;
 
 	lockdep_assert_held(&link->lock);
 
-	ib_dma_sync_single_for_cpu(link_device(link), text.addr, MSG_STRIDE, DMA_TO_DEVICE);
-	memcpy(link->outbox.cpu + index * MSG_STRIDE, send->msg, SMC_MSG_LEN);
-	ib_dma_sync_single_for_device(link_device(link), text.addr, MSG_STRIDE, DMA_TO_DEVICE);
-	if (send->signaled || index % SIGNAL_INTERVAL == 0) {
-		message.send_flags |= IB_SEND_SIGNALED;
+	if (in_use >= limit && limit == SMC_LINK_SEND_SLOTS)
+		break_down(link);
+	if (!link->running)
+		return ERR_PTR(-ENOLINK);
+	if (in_use >= limit)
+		return ERR_PTR(-EAGAIN);
+	*slot = (struct smc_send_slot) { .cqe.done = send_done };
+	return slot;
+}
+
+/* Posts the next slot's chain of requests, from @first to @last. */
+static int post_slot(struct smc_link *link, struct ib_send_wr *first, struct ib_send_wr *last,
+		     bool signaled)
+{
+	unsigned int index = link->posted % SMC_LINK_SEND_SLOTS;
+
+	lockdep_assert_held(&link->lock);
+
+	last->wr_cqe = &link->slots[index].cqe;
+	if (signaled || index % SIGNAL_INTERVAL == 0) {
+		last->send_flags |= IB_SEND_SIGNALED;
 		if (!awaits_completion(link))
 			link->progress_at = jiffies;
 		link->awaited = link->posted + 1;
 	}
+	if (ib_post_send(link->qp, first, NULL)) {
+		break_down(link);
+		return -ENOLINK;
+	}
+	link->posted++;
+	return 0;
+}
+
+static struct ib_sge stage(struct smc_link *link, const u8 *msg, size_t len)
+{
+	return area_write(link, &link->outbox, link->posted % SMC_LINK_SEND_SLOTS * MSG_STRIDE,
+			  msg, len);
+}
+
+static struct ib_send_wr message_wr(struct ib_sge *text)
+{
+	return (struct ib_send_wr) {
+		.sg_list = text,
+		.num_sge = 1,
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_SOLICITED,
+	};
+}
+
+static struct ib_reg_wr registration_wr(struct smc_link *link, struct smc_buf *buf,
+					struct ib_send_wr *next)
+{
+	struct smc_buf_map *map = &buf->maps[link->place];
+
+	lockdep_assert_held(&link->lock);
+
+	map->registered = true;
+	return (struct ib_reg_wr) {
+		.wr.next = next,
+		.wr.wr_cqe = &link->unsignaled_cqe,
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = map->mr,
+		.key = map->rkey,
+		.access = smc_buf_access(buf),
+	};
+}
+
+/**
+ * smc_link_send_cdc() - Post a CDC message, behind the writes that it announces
+ * @link: the link
+ * @send: what to post
+ *
+ * Context: Any but a hard interrupt.
+ * Return: 0; -EAGAIN if the connection must wait for smc_channel_resume(); or
+ * -ENOLINK if the link is down, in which case the connection will be taken off it.
+ */
+int smc_link_send_cdc(struct smc_link *link, const struct smc_send *send)
+{
+	struct smc_buf *sndbuf = send->conn->sndbuf;
+	struct smc_buf_map *map = &sndbuf->maps[link->place];
+	struct ib_sge text, data[ARRAY_SIZE(send->writes)];
+	struct ib_rdma_wr writes[ARRAY_SIZE(send->writes)];
+	struct ib_send_wr message = message_wr(&text);
+	struct ib_send_wr *first = &message;
+	struct smc_send_slot *slot;
+	struct ib_reg_wr reg;
+
+	guard(spinlock_bh)(&link->lock);
+	slot = next_slot(link, CDC_SLOTS);
+	if (slot == ERR_PTR(-EAGAIN) && list_empty(&send->conn->chan.waiting))
+		list_add_tail(&send->conn->chan.waiting, &link->waiting);
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
+
 	slot->conn = send->signaled ? send->conn : NULL;
-	slot->data_len = 0;
+	slot->data_len = send->data_len;
+	slot->seq = send->seq;
+	text = stage(link, send->msg, SMC_MSG_LEN);
 
 	/* The chain grows from its end. */
 	for (int i = ARRAY_SIZE(writes) - 1; i >= 0; i--) {
@@ -209,7 +336,7 @@ static int post_send(struct smc_link *link, const struct smc_send *send)
 		data[i] = (struct ib_sge) {
 			.addr = SMC_BUF_ADDR + write->offset,
 			.length = write->len,
-			.lkey = send->buf->mr->lkey,
+			.lkey = map->mr->lkey,
 		};
 		writes[i] = (struct ib_rdma_wr) {
 			.wr.next = first,
@@ -221,54 +348,66 @@ static int post_send(struct smc_link *link, const struct smc_send *send)
 			.rkey = send->rkey,
 		};
 		first = &writes[i].wr;
-		slot->data_len += write->len;
 	}
-	if (send->buf && !send->buf->registered) {
-		reg = (struct ib_reg_wr) {
-			.wr.next = first,
-			.wr.wr_cqe = &link->unsignaled_cqe,
-			.wr.opcode = IB_WR_REG_MR,
-			.mr = send->buf->mr,
-			.key = send->buf->rkey,
-			.access = smc_buf_access(send->buf),
-		};
+	if (first != &message && !map->registered) {
+		reg = registration_wr(link, sndbuf, first);
 		first = &reg.wr;
-		send->buf->registered = true;
 	}
-	return ib_post_send(link->qp, first, NULL);
+	return post_slot(link, first, &message, send->signaled);
 }
 
-/**
- * smc_link_send() - Post a message, behind the writes that it announces
- * @link: the link
- * @send: what to post
- *
- * Context: Any but a hard interrupt.
- * Return: 0; -EAGAIN if the connection must wait for smc_channel_resume(); or
- * -ENOLINK if the link is down, in which case its group has failed or soon will.
- */
-int smc_link_send(struct smc_link *link, const struct smc_send *send)
+/* Returns 0, -ENOLINK, or -EBUSY for a long message while the last is still under way. */
+int smc_link_send_llc(struct smc_link *link, const u8 *msg, size_t len)
 {
-	u32 in_use;
+	struct smc_send_slot *slot;
+	struct ib_send_wr message;
+	struct ib_sge text;
 
 	guard(spinlock_bh)(&link->lock);
-	if (!link->running)
-		return -ENOLINK;
+	slot = next_slot(link, SMC_LINK_SEND_SLOTS);
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
 
-	in_use = link->posted - link->completed;
-	if (send->conn && in_use >= CDC_SLOTS) {
-		if (list_empty(&send->conn->chan.waiting))
-			list_add_tail(&send->conn->chan.waiting, &link->waiting);
-		return -EAGAIN;
+	if (len <= MSG_STRIDE) {
+		text = stage(link, msg, len);
+	} else {
+		if (link->long_sent - link->completed - 1 < link->posted - link->completed)
+			return -EBUSY;
+		link->long_sent = link->posted + 1;
+		text = area_write(link, &link->long_outbox, 0, msg, len);
 	}
-	/* Only a peer that floods us with requests can use up the rest. */
-	if (in_use == SMC_LINK_SEND_SLOTS || post_send(link, send)) {
-		link->running = false;
-		smc_group_fail(link->group, SMC_FAULT_TRANSPORT);
+	message = message_wr(&text);
+	return post_slot(link, &message, &message, true);
+}
+
+/*
+ * Unless @buf is registered already. Its completion leads to smc_flows_registered().
+ * @in_bulk leaves slots for messages, and so can give -EAGAIN.
+ */
+int smc_link_register(struct smc_link *link, struct smc_buf *buf, bool in_bulk)
+{
+	struct smc_send_slot *slot;
+	struct ib_reg_wr reg;
+
+	guard(spinlock_bh)(&link->lock);
+	if (buf->maps[link->place].registered)
+		return 0;
+	if (!buf->maps[link->place].mr)
 		return -ENOLINK;
-	}
-	link->posted++;
-	return 0;
+	slot = next_slot(link, in_bulk ? CDC_SLOTS : SMC_LINK_SEND_SLOTS);
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
+
+	slot->registers = true;
+	link->registering++;
+	reg = registration_wr(link, buf, NULL);
+	return post_slot(link, &reg.wr, &reg.wr, true);
+}
+
+bool smc_link_is_registering(struct smc_link *link)
+{
+	guard(spinlock_bh)(&link->lock);
+	return link->registering;
 }
 
 bool smc_link_is_idle(struct smc_link *link)
@@ -297,29 +436,74 @@ static void on_qp_event(struct ib_event *event, void *context)
 
 	if (event->event == IB_EVENT_QP_FATAL || event->event == IB_EVENT_QP_REQ_ERR ||
 	    event->event == IB_EVENT_QP_ACCESS_ERR)
-		smc_group_fail(link->group, SMC_FAULT_TRANSPORT);
+		smc_link_fail(link, SMC_FAULT_TRANSPORT);
+}
+
+u32 smc_link_uid(const struct smc_link *link)
+{
+	return link->group->id << BITS_PER_BYTE | link->id;
+}
+
+void smc_link_describe(const struct smc_link *link, struct smc_link_info *info)
+{
+	*info = (struct smc_link_info) {
+		.id = link->id,
+		.state = link->state,
+		.uid = smc_link_uid(link),
+		.peer_uid = link->peer_uid,
+		.port = link->path.port,
+		.ifindex = link->path.ifindex,
+		.gid = link->local.gid,
+		.peer_gid = link->peer.gid,
+		.nr_conns = atomic_read(&link->nr_conns),
+	};
+	strscpy(info->device, link_device(link)->name);
+}
+
+void smc_link_init(struct smc_link *link, struct smc_group *group)
+{
+	link->group = group;
+	link->place = link - group->links;
+	spin_lock_init(&link->lock);
+	init_completion(&link->drained);
+	INIT_LIST_HEAD(&link->waiting);
+	link->unsignaled_cqe.done = unsignaled_done;
+	for (int i = 0; i < SMC_LINK_RECV_SLOTS; i++)
+		link->recv_cqes[i].done = recv_done;
 }
 
 /* Takes over @path. From here on the link needs smc_link_stop() and smc_link_close(). */
-void smc_link_init(struct smc_link *link, struct smc_group *group, struct smc_path *path)
+void smc_link_claim(struct smc_link *link, u8 id, struct smc_path *path)
 {
-	link->group = group;
-	link->path = *path;
-	path->dev = NULL;
+	struct smc_group *group = link->group;
 
-	link->port = link->path.gid->port_num;
-	link->local.gid = link->path.gid->gid;
-	memcpy(link->local.mac, link->path.mac, ETH_ALEN);
-	link->local.psn = get_random_u32() & PSN_MASK;
 	link->heard_at = jiffies;
+	link->notices_left = 0;
+	reinit_completion(&link->drained);
+	scoped_guard(spinlock_bh, &link->lock) {
+		link->posted = 0;
+		link->completed = 0;
+		link->awaited = 0;
+		link->long_sent = 0;
+		link->registering = 0;
+	}
 
-	spin_lock_init(&link->lock);
-	INIT_LIST_HEAD(&link->waiting);
-	link->unsignaled_cqe.done = unsignaled_done;
-	for (int i = 0; i < SMC_LINK_SEND_SLOTS; i++)
-		link->slots[i].cqe.done = send_done;
-	for (int i = 0; i < SMC_LINK_RECV_SLOTS; i++)
-		link->recv_cqes[i].done = recv_done;
+	guard(spinlock_bh)(&group->lock);
+	smc_rkeys_forget_place(link);
+	atomic_set(&link->fault, SMC_FAULT_NONE);
+	WRITE_ONCE(link->state, SMC_LINK_ACTIVATING);
+	link->id = id;
+	link->peer_uid = 0;
+	link->testing = false;
+	link->peer = (struct smc_endpoint) {};
+	link->local = (struct smc_endpoint) {
+		.gid = path->gid->gid,
+		.psn = get_random_u32() & PSN_MASK,
+	};
+	memcpy(link->local.mac, path->mac, ETH_ALEN);
+	link->path = *path;
+	atomic_inc(&path->dev->ports[path->port - 1].nr_links);
+	path->dev = NULL;
 }
 
 static int create_queues(struct smc_link *link)
@@ -364,7 +548,7 @@ int smc_link_open(struct smc_link *link)
 {
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_INIT,
-		.port_num = link->port,
+		.port_num = link->path.port,
 		.qp_access_flags = IB_ACCESS_REMOTE_WRITE,
 	};
 	struct ib_port_attr port;
@@ -374,13 +558,18 @@ int smc_link_open(struct smc_link *link)
 
 	ret = ib_query_port(link_device(link), attr.port_num, &port) ?:
 	      area_alloc(link, &link->outbox, SMC_LINK_SEND_SLOTS * MSG_STRIDE, DMA_TO_DEVICE) ?:
-	      area_alloc(link, &link->inbox, SPILL_OFFSET + SPILL_LEN, DMA_FROM_DEVICE) ?:
+	      area_alloc(link, &link->long_outbox, SMC_LLC_ADD_LEN(SMC_LLC_MAX_PAIRS),
+			 DMA_TO_DEVICE) ?:
+	      area_alloc(link, &link->inbox, SMC_LINK_RECV_SLOTS * MSG_STRIDE, DMA_FROM_DEVICE) ?:
+	      area_alloc(link, &link->spill, SPILL_LEN, DMA_FROM_DEVICE) ?:
 	      create_queues(link);
 	if (ret)
 		return ret;
 
-	link->local.mtu = port.active_mtu;
-	link->local.qpn = link->qp->qp_num;
+	scoped_guard(spinlock_bh, &link->group->lock) {
+		link->local.mtu = port.active_mtu;
+		link->local.qpn = link->qp->qp_num;
+	}
 	return ib_modify_qp(link->qp, &attr,
 			    IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_ACCESS_FLAGS);
 }
@@ -410,9 +599,13 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 
 	lockdep_assert_held(&link->group->mutex);
 
-	link->peer = *peer;
-	link->local.mtu = receive.path_mtu;
-	rdma_ah_set_port_num(&receive.ah_attr, link->port);
+	if (peer->mtu < IB_MTU_256 || peer->mtu > IB_MTU_4096 || !peer->qpn)
+		return -EINVAL;
+	scoped_guard(spinlock_bh, &link->group->lock) {
+		link->peer = *peer;
+		link->local.mtu = receive.path_mtu;
+	}
+	rdma_ah_set_port_num(&receive.ah_attr, link->path.port);
 	rdma_ah_set_grh(&receive.ah_attr, &link->peer.gid, 0, link->path.gid->index,
 			hop->routed ? IPDEFTTL : 1, 0);
 	memcpy(receive.ah_attr.roce.dmac, hop->routed ? hop->gateway_mac : peer->mac, ETH_ALEN);
@@ -426,6 +619,7 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 	if (ret)
 		return ret;
 
+	link->connected = true;
 	scoped_guard(spinlock_bh, &link->lock)
 		link->running = true;
 	for (int slot = 0; slot < SMC_LINK_RECV_SLOTS; slot++)
@@ -434,29 +628,60 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 }
 
 /*
- * Afterwards no handler runs and the device touches no buffer. Nothing waits
- * for a flush, which a failed device may never deliver: no slot owns anything.
+ * The peer sends no message again that our device has acknowledged, so all that
+ * have arrived must be read. They come before the first flushed receive. A
+ * failed device may never deliver that, and no slot owns anything.
  */
+static void drain(struct smc_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	if (!ib_modify_qp(link->qp, &attr, IB_QP_STATE))
+		wait_for_completion_timeout(&link->drained, DRAIN_TIME);
+}
+
+/* Afterwards no handler runs and the device touches no buffer. */
 void smc_link_stop(struct smc_link *link)
 {
 	lockdep_assert_held(&link->group->mutex);
 
+	atomic_cmpxchg(&link->fault, SMC_FAULT_NONE, SMC_FAULT_SHUTDOWN);
 	scoped_guard(spinlock_bh, &link->lock)
 		link->running = false;
+	if (link->connected)
+		drain(link);
 	if (link->qp)
 		ib_destroy_qp(link->qp);
 	if (link->cq)
 		ib_free_cq(link->cq);
+	link->connected = false;
+	link->qp = NULL;
+	link->cq = NULL;
 }
 
-/* The link is stopped, and its memory regions are gone. */
+/* The link is stopped, and no connection is on it. */
 void smc_link_close(struct smc_link *link)
 {
+	struct smc_path path;
+
 	lockdep_assert_held(&link->group->mutex);
 
+	if (link->state == SMC_LINK_UNUSED)
+		return;
+	smc_pool_unmap(link);
 	if (link->pd)
 		ib_dealloc_pd(link->pd);
+	link->pd = NULL;
+	area_free(link, &link->spill);
 	area_free(link, &link->inbox);
+	area_free(link, &link->long_outbox);
 	area_free(link, &link->outbox);
-	smc_path_put(&link->path);
+
+	scoped_guard(spinlock_bh, &link->group->lock) {
+		WRITE_ONCE(link->state, SMC_LINK_UNUSED);
+		path = link->path;
+		link->path.dev = NULL;
+	}
+	atomic_dec(&path.dev->ports[path.port - 1].nr_links);
+	smc_path_put(&path);
 }

@@ -33,7 +33,7 @@ static struct smc_diag_cursor cursor(u64 pos, u32 ring_size)
 static void report_link(const struct smc_link *link, struct smc_diag_linkinfo *info)
 {
 	info->link_id = link->id;
-	info->ibport = link->port;
+	info->ibport = link->path.port;
 	strscpy(info->ibname, link->path.dev->ib->name, sizeof(info->ibname));
 	snprintf(info->gid, sizeof(info->gid), "%pI6", &link->local.gid);
 	snprintf(info->peer_gid, sizeof(info->peer_gid), "%pI6", &link->peer.gid);

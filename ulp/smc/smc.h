@@ -7,8 +7,9 @@
  *
  * A socket (socket.h) wraps a TCP socket, over which a handshake either sets
  * up a connection or leaves the socket to TCP. Connections (conn.h) to one
- * peer share a link group (group.h), which owns a link (link.h: PD, CQ and QP)
- * and a pool of registered buffers (pool.h).
+ * peer share a link group (group.h), which owns links (link.h: PD, CQ and QP)
+ * and a pool of buffers (pool.h) that are registered on each of them. A
+ * connection's channel (channel.h) sends on one link at a time.
  *
  * Nothing waits for a peer while it holds a lock, and only a group's goodbye
  * does so in a worker. The handshake and the LLC flows are state machines that
@@ -26,17 +27,20 @@
  *   Whatever ends it calls smc_group_fail(), and its work item then releases
  *   every verbs object and the device. What remains is plain memory, so a
  *   device can go while sockets still read what has arrived.
- * - A device is held by its groups, and by a handshake for a single step.
+ * - A link is part of its group, whose work item alone closes it, and opens any
+ *   but the first.
+ * - A device is held by its links, and by a handshake for a single step.
  *
  * Lock order::
  *
  *	lock_sock(SMC socket)
  *	  lock_sock(TCP socket)
- *	  smc_devices_sem
  *	  smc_groups_mutex
  *	  group->mutex
- *	    conn->lock, or group->flows.lock
- *	      link->lock
+ *	    smc_devices_sem
+ *	    conn->lock
+ *	      group->lock
+ *	        link->lock
  *
  * No spinlock of these is taken in a hard interrupt.
  */
@@ -57,7 +61,8 @@
 #define SMC_PEER_ID_LEN		8
 #define SMC_MSG_LEN		44	/* a CDC message; an LLC message without extension */
 
-#define SMC_GROUP_MAX_LINKS	1
+#define SMC_GROUP_MAX_LINKS	2
+#define SMC_LINK_PLACES		3	/* one more, while it replaces an asymmetric link */
 #define SMC_GROUP_MIN_CONNS	16
 #define SMC_GROUP_MAX_CONNS	255
 

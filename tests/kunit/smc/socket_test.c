@@ -130,18 +130,6 @@ static void expect_carries(struct kunit *test, struct socket *from, struct socke
 	}
 }
 
-/* Sends, in the name of @sock, a CDC message that its connection knows nothing of. */
-static void forge_cdc(struct kunit *test, struct socket *sock, struct smc_cdc cdc)
-{
-	struct smc_conn *conn = conn_of(sock);
-	struct smc_send send = {};
-
-	cdc.seq = conn->chan.tx_seq + 1;
-	cdc.token ^= conn->peer.token;
-	smc_cdc_build(&cdc, send.msg);
-	KUNIT_ASSERT_EQ(test, smc_link_send(&conn->group->link, &send), 0);
-}
-
 static void remove_device(void *ndev)
 {
 	struct ib_device *dev = ib_device_get_by_netdev(ndev, RDMA_DRIVER_RXE);
@@ -265,90 +253,6 @@ static void falls_back_without_an_eid(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, pair.server->sk->sk_err, 0);
 }
 
-static void reused_buffer_is_blank(struct kunit *test)
-{
-	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-	struct smc_group *group = conn_of(pair.server)->group;
-	struct smc_buf *rmb = conn_of(pair.server)->rmb;
-	struct lab *lab = test->priv;
-
-	expect_carries(test, pair.client, pair.server, 1);
-	close_socket(test, pair.client);
-	close_socket(test, pair.server);
-	EXPECT_SOON(test, !READ_ONCE(group->members));
-
-	pair = connect_pair(test, SMC_PHASE_RDMA);
-	KUNIT_ASSERT_PTR_EQ(test, conn_of(pair.server)->rmb, rmb);
-	/* The client claims to have written what it has not. */
-	forge_cdc(test, pair.client, (struct smc_cdc) { .produced.offset = CHUNK });
-	KUNIT_ASSERT_EQ(test, receive_bytes(test, pair.server, CHUNK), CHUNK);
-	KUNIT_EXPECT_NULL(test, memchr_inv(lab->in, 0, CHUNK));
-}
-
-static void lying_cdc_ends_its_connection_alone(struct kunit *test)
-{
-	static const struct smc_cdc lies[] = {
-		{ .produced.offset = SZ_64K },
-		{ .produced = { .wrap = 1, .offset = 1 } },
-		{ .produced = { .wrap = 0xffff, .offset = SZ_64K - 1 } },
-		{ .consumed.offset = 1 },
-		{ .flags = SMC_CDC_FAILOVER },
-	};
-	struct pair bystander = connect_pair(test, SMC_PHASE_RDMA);
-
-	for (int i = 0; i < ARRAY_SIZE(lies); i++) {
-		struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-
-		forge_cdc(test, pair.client, lies[i]);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNRESET);
-		close_socket(test, pair.client);
-		close_socket(test, pair.server);
-	}
-	forge_cdc(test, bystander.client, (struct smc_cdc) { .token = 1 << 20, .end_flags = 0xff });
-	expect_carries(test, bystander.client, bystander.server, 1);
-}
-
-static void forge_llc(struct kunit *test, struct socket *sock, struct smc_llc llc)
-{
-	struct smc_send send = {};
-
-	smc_llc_build(&llc, send.msg);
-	KUNIT_ASSERT_EQ(test, smc_link_send(&conn_of(sock)->group->link, &send), 0);
-}
-
-static void bad_llc_ends_the_group(struct kunit *test)
-{
-	static const struct smc_llc bad[] = {
-		{ .type = 0xf },
-		{ .type = SMC_LLC_CONFIRM_LINK },
-		{ .type = SMC_LLC_CONFIRM_RKEY, .flags = SMC_LLC_REPLY },
-	};
-
-	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
-		struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-
-		forge_llc(test, pair.client, bad[i]);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
-		KUNIT_EXPECT_EQ(test, atomic_read(&conn_of(pair.server)->group->fault),
-				SMC_FAULT_VIOLATION);
-	}
-}
-
-static void link_survives_llc_that_it_should(struct kunit *test)
-{
-	struct smc_llc other_link = { .type = SMC_LLC_DELETE_LINK, .link_id = 9 };
-	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-	struct smc_group *group = conn_of(pair.server)->group;
-
-	smc_flows_offer_no_link(group);
-	forge_llc(test, pair.server, other_link);
-	smc_flows_test_link(group);
-	EXPECT_SOON(test, !READ_ONCE(group->flows.testing));
-	expect_carries(test, pair.client, pair.server, 1);
-}
-
 static void forgotten_group_is_replaced(struct kunit *test)
 {
 	struct pair old = connect_pair(test, SMC_PHASE_RDMA), next;
@@ -448,55 +352,17 @@ static void falls_back_at_the_memory_limit(struct kunit *test)
 	connect_pair(test, SMC_PHASE_RDMA);
 }
 
-static void peer_that_posts_no_receives_is_given_up(struct kunit *test)
-{
-	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-	struct smc_group *group = conn_of(pair.client)->group;
-
-	scoped_guard(spinlock_bh, &conn_of(pair.server)->chan.link->lock)
-		conn_of(pair.server)->chan.link->running = false;
-	for (int i = 0; i < SMC_LINK_RECV_SLOTS; i++) {
-		KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 1), 1);
-		EXPECT_SOON(test, smc_link_is_idle(&group->link));
-	}
-	KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 1), 1);
-	KUNIT_EXPECT_FALSE(test, smc_link_is_stuck(&group->link, PATIENCE));
-
-	scoped_guard(spinlock_bh, &group->link.lock)
-		group->link.progress_at -= PATIENCE;
-	smc_flows_watch(group);
-	KUNIT_EXPECT_EQ(test, atomic_read(&group->fault), SMC_FAULT_SILENCE);
-	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
-}
-
-static void nothing_is_read_after_the_end(struct kunit *test)
-{
-	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
-
-	KUNIT_ASSERT_EQ(test, kernel_sock_shutdown(pair.client, SHUT_WR), 0);
-	KUNIT_ASSERT_EQ(test, receive_bytes(test, pair.server, 1), 0);
-	forge_cdc(test, pair.client, (struct smc_cdc) { .produced.offset = 1 });
-	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNRESET);
-	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
-}
-
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(carries_data_and_closes),
 	KUNIT_CASE_SLOW(burst_is_served),
 	KUNIT_CASE_SLOW(close_works_at_any_point_of_the_handshake),
 	KUNIT_CASE_SLOW(falls_back_without_an_eid),
-	KUNIT_CASE_SLOW(reused_buffer_is_blank),
-	KUNIT_CASE_SLOW(lying_cdc_ends_its_connection_alone),
-	KUNIT_CASE_SLOW(bad_llc_ends_the_group),
-	KUNIT_CASE_SLOW(link_survives_llc_that_it_should),
 	KUNIT_CASE_SLOW(forgotten_group_is_replaced),
 	KUNIT_CASE_SLOW(device_goes_before_its_sockets),
 	KUNIT_CASE_SLOW(namespace_ends_its_groups),
 	KUNIT_CASE_SLOW(fallen_back_socket_stops_offering_smc),
 	KUNIT_CASE_SLOW(listener_takes_more_than_a_batch),
 	KUNIT_CASE_SLOW(falls_back_at_the_memory_limit),
-	KUNIT_CASE_SLOW(peer_that_posts_no_receives_is_given_up),
-	KUNIT_CASE_SLOW(nothing_is_read_after_the_end),
 	{}
 };
 

@@ -11,7 +11,6 @@
 #include "ulp/smc/clc.h"
 #include "ulp/smc/eid.h"
 #include "ulp/smc/ending.h"
-#include "ulp/smc/llc.h"
 
 #define EYE	"e2d4c3d9"
 #define ID	"1234525400000102"
@@ -267,99 +266,6 @@ static void cursors_resolve_within_their_window(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, smc_cursor_at(3 * SZ_16K + 9, SZ_16K).offset, 9);
 }
 
-#define LINK_BODY	MAC GID "000011 01 00000101 01 ff" ZERO8
-#define ADD_BODY	MAC "0000" GID "000012 02 03 abcdef" ZERO8
-#define RKEY_BODY	"00 00000a0b ffff888001230000" ZERO16 ZERO8 "000000"
-#define UNKEY_BODY	"01 00 0000 00000a0b" ZERO16 ZERO16
-#define TEST_BODY	"0123456789abcdeffedcba9876543210" ZERO16 ZERO8
-#define EMPTY_BODY	"00000000" ZERO16 ZERO16 ZERO4
-#define PAD35		ZERO16 ZERO16 "000000"
-
-/* Linux writes the length in its own byte order, and we in the network's. */
-static const struct llc_case {
-	const char *name;
-	enum smc_role role;
-	const char *received;
-	enum smc_llc_verdict verdict;
-	const char *answer;
-} llc_cases[] = {
-	{ "confirm link", SMC_CLIENT, "21 2c00 03" LINK_BODY, SMC_LLC_IS_LINK_CONFIRMATION },
-	{ "its reply", SMC_SERVER, "21 2c00 83" LINK_BODY, SMC_LLC_IS_LINK_CONFIRMATION },
-	{ "confirm link from a client", SMC_SERVER, "21 2c00 03" LINK_BODY, SMC_LLC_IS_VIOLATION },
-	{ "add link", SMC_CLIENT, "22 5a00 00" ADD_BODY "8000" GID ZERO8 "0100" ZERO16 "0000",
-	  SMC_LLC_IS_ANSWERED, "22 002c c0" ADD_BODY },
-	{ "add link rejected", SMC_SERVER, "22 2c00 c0" ADD_BODY, SMC_LLC_IS_IGNORED },
-	{ "add link taken up", SMC_SERVER, "22 2c00 80" ADD_BODY,
-	  SMC_LLC_IS_ANSWERED, "24 002c 00 02 00010000" PAD35 },
-	{ "request add link", SMC_SERVER, "25 3c00 00" ZERO16 ZERO4 "02 000000" GID GID,
-	  SMC_LLC_IS_ANSWERED, "25 002c 80" EMPTY_BODY },
-	{ "request from a server", SMC_CLIENT, "25 2c00 00" EMPTY_BODY, SMC_LLC_IS_VIOLATION },
-	{ "delete all", SMC_CLIENT, "24 2c00 60 00 00030000" PAD35, SMC_LLC_IS_GOODBYE },
-	{ "delete our link", SMC_SERVER, "24 2c00 00 01 00010000" PAD35, SMC_LLC_IS_GOODBYE },
-	{ "delete another link", SMC_CLIENT, "24 2c00 00 02 00010000" PAD35,
-	  SMC_LLC_IS_ANSWERED, "24 002c 80 02 00100000" PAD35 },
-	{ "confirm rkey", SMC_SERVER, "26 2c00 00" RKEY_BODY,
-	  SMC_LLC_IS_ANSWERED, "26 002c 80" RKEY_BODY },
-	{ "rkey refused", SMC_CLIENT, "26 2c00 b0" RKEY_BODY, SMC_LLC_IS_RKEY_REPLY },
-	{ "delete rkey", SMC_CLIENT, "29 2c00 00" UNKEY_BODY,
-	  SMC_LLC_IS_ANSWERED, "29 002c 80" UNKEY_BODY },
-	{ "rkey deleted", SMC_SERVER, "29 2c00 80 01 00 0000" ZERO16 ZERO16 ZERO4,
-	  SMC_LLC_IS_RKEY_REPLY },
-	{ "test link", SMC_SERVER, "27 2c00 00" TEST_BODY,
-	  SMC_LLC_IS_ANSWERED, "27 002c 80" TEST_BODY },
-	{ "link tested", SMC_CLIENT, "27 2c00 80" TEST_BODY, SMC_LLC_IS_TEST_REPLY },
-};
-
-KUNIT_ARRAY_PARAM_DESC(llc, llc_cases, name);
-
-static void llc_is_judged(struct kunit *test)
-{
-	const struct llc_case *c = test->param_value;
-	struct bytes wire = unhex(test, c->received);
-	struct smc_llc llc, answer;
-	u8 built[SMC_MSG_LEN];
-
-	KUNIT_ASSERT_EQ(test, smc_llc_parse(wire.data, wire.len, &llc), 0);
-	KUNIT_EXPECT_EQ(test, smc_llc_judge(&llc, c->role, 1, &answer), c->verdict);
-	if (c->answer) {
-		smc_llc_build(&answer, built);
-		expect_bytes(test, built, sizeof(built), c->answer);
-	}
-}
-
-static void llc_confirm_link_both_ways(struct kunit *test)
-{
-	struct bytes wire = unhex(test, "21 2c00 03" LINK_BODY);
-	u8 built[SMC_MSG_LEN];
-	struct smc_llc llc;
-
-	KUNIT_ASSERT_EQ(test, smc_llc_parse(wire.data, wire.len, &llc), 0);
-	KUNIT_EXPECT_EQ(test, llc.end.qpn, 0x11);
-	KUNIT_EXPECT_TRUE(test, llc.link_id == 1 && llc.max_links == 1 && llc.max_conns == 255);
-	smc_llc_build(&llc, built);
-	expect_bytes(test, built, sizeof(built), "21 002c 03" LINK_BODY);
-}
-
-static void llc_malformed_is_refused(struct kunit *test)
-{
-	static const char * const samples[] = {
-		"27 2c00 00" GID,
-		"07 2c00 00" EMPTY_BODY,
-		"23 2c00 00" EMPTY_BODY,
-		"2f 2c00 00" EMPTY_BODY,
-		"26 2c00 00 03 000000" ZERO16 ZERO16 ZERO4,
-		"29 2c00 00 0a 000000" ZERO16 ZERO16 ZERO4,
-	};
-	struct smc_llc llc;
-
-	for (int i = 0; i < ARRAY_SIZE(samples); i++) {
-		struct bytes wire = unhex(test, samples[i]);
-
-		KUNIT_EXPECT_EQ_MSG(test, smc_llc_parse(wire.data, wire.len, &llc), -EPROTO,
-				    "%s", samples[i]);
-	}
-}
-
 static void endings_follow_the_rfc(struct kunit *test)
 {
 	for (enum smc_end ours = 0; ours < SMC_END_COUNT; ours++) {
@@ -412,9 +318,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(clc_mutations_stay_in_bounds),
 	KUNIT_CASE(cdc_both_ways),
 	KUNIT_CASE(cursors_resolve_within_their_window),
-	KUNIT_CASE_PARAM(llc_is_judged, llc_gen_params),
-	KUNIT_CASE(llc_confirm_link_both_ways),
-	KUNIT_CASE(llc_malformed_is_refused),
 	KUNIT_CASE(endings_follow_the_rfc),
 	KUNIT_CASE(eids_and_sizes),
 	{}

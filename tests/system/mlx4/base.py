@@ -49,7 +49,7 @@ LAYOUTS = RXE, ROCE, IB, PLAIN
 def program(source):
     """One of the programs in C, which are all built on rxe/peer.h."""
     return compile_program(f"tests/system/{source}.c", "tests/system/rxe/peer.c",
-                           flags=["-libverbs"])
+                           flags=["-libverbs", "-lmlx4"])
 
 
 def devinfo(guest, port):
@@ -99,6 +99,20 @@ class Mlx4Test(GuestTest):
             guest.hca.load_net_driver()
         guest.add_rdma()
         guest.run("modprobe -a rdma_ucm ib_umad")
+
+    def stop_managers(self):
+        for subnet in self.lab.subnets.values():
+            subnet.stop()
+
+    def recover(self):
+        """Set the guests up again, after guest a has been without its provider."""
+        if self.a.stack == "stock":
+            # When it goes, the stock provider closes the Ethernet ports too.
+            for nic in self.a.interfaces:
+                if nic.port:
+                    self.a.run(["ip", "link", "set", nic.name, "down"])
+        self.prepare()
+        self.assert_carries_traffic()
 
     def setUp(self):
         super().setUp()

@@ -36,8 +36,7 @@ class FailedCommands(Mlx4Test):
         driver = self.a.run(["realpath", f"/sys/bus/auxiliary/devices/{AUXILIARY}/driver"])
         bind, unbind = (f"echo {AUXILIARY} >{driver.stdout.strip()}/{verb}"
                         for verb in ("bind", "unbind"))
-        for subnet in self.lab.subnets.values():
-            subnet.stop()
+        self.stop_managers()
         self.a.run(unbind)
         idle = objects(self.a)
         with self.a.hca.tracing("command") as records:
@@ -56,8 +55,7 @@ class FailedCommands(Mlx4Test):
                     self.assert_objects(idle)
                     self.a.check()
         self.a.run(bind)
-        self.prepare()
-        self.assert_carries_traffic()
+        self.recover()
 
 
 class InUse(Mlx4Test):
@@ -75,11 +73,9 @@ class InUse(Mlx4Test):
         for end in ours, theirs:
             self.assertEqual(end.wait(60, check=False).status, 1, end.output)
 
-        for subnet in self.lab.subnets.values():
-            subnet.stop()
+        self.stop_managers()
         repair()
-        self.prepare()
-        self.assert_carries_traffic()
+        self.recover()
 
     def pci_address(self):
         return PurePath(self.a.run(["realpath", f"{SYSFS}/device"]).stdout.strip()).name
@@ -113,8 +109,7 @@ class Unloading(Mlx4Test):
         """The model reports what is still held when mlx4_core closes the adapter."""
         self.discard_guests()
         self.held = None
-        for subnet in self.lab.subnets.values():
-            subnet.stop()
+        self.stop_managers()
         self.assertIn("mlx4_ib", self.a.unload_modules())
         self.a.run(f"! [ -e /sys/class/infiniband/{DEVICE} ] && rmmod mlx4_en mlx4_core")
         self.assertEqual(self.a.hca.resources(), set())

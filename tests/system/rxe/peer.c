@@ -97,7 +97,7 @@ void peer_make_ready(struct peer *peer)
 		.path_mtu = IBV_MTU_1024,
 		.dest_qp_num = peer->remote.qpn,
 		.rq_psn = FIRST_PSN,
-		.sq_psn = FIRST_PSN,
+		.sq_psn = FIRST_PSN + peer->send_psn_skew,
 		.max_dest_rd_atomic = RD_ATOMIC,
 		.max_rd_atomic = RD_ATOMIC,
 		.min_rnr_timer = 12,

@@ -37,9 +37,10 @@ struct peer {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq, *recv_cq;
-	/* Both are optional, and set before peer_connect(). */
+	/* These three are optional, and set before peer_connect(). */
 	struct ibv_srq *srq;
 	uint32_t create_flags;
+	uint32_t send_psn_skew;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
 	uint8_t *memory;

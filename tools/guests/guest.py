@@ -44,6 +44,7 @@ class Guest:
         self._watch = watch
         self._directory = scratch / self.name
         self._hca = config.hca and Hca(self, config.hca, self._directory)
+        self._software_device = "rxe0"
         self._log = KernelLog()
         self._processes: list[Process] = []
         self._launched = False
@@ -66,7 +67,7 @@ class Guest:
 
     @property
     def rdma_device(self) -> str:
-        return self._hca.kind.device if self._hca else "rxe0"
+        return self._hca.kind.device if self._hca else self._software_device
 
     @property
     def ipv4(self) -> str:
@@ -286,6 +287,15 @@ class Guest:
                   for address in (nic.ipv4, nic.ipv6)}
         self.wait_until(lambda: wanted <= self.gids(device).keys(),
                         f"GIDs for {' and '.join(sorted(wanted))}", 30)
+
+    def add_siw(self, device: str = "siw0", netdev: str = "eth0") -> None:
+        """Make sure of a software iWARP device in a stock guest, and take it as rdma_device."""
+        self.run(f"[ -e /sys/class/infiniband/{device} ] || {{ "
+                 "modprobe -a iw_cm ib_uverbs libcrc32c && "
+                 f"insmod {shlex.quote(str(modules.build_stock_siw()))} && "
+                 f"rdma link add {device} type siw netdev {netdev}; }}")
+        self.wait_for_file(f"/sys/class/infiniband/{device}/ports/1/state", "ACTIVE", 30)
+        self._software_device = device
 
     def add_rdma(self) -> None:
         """Make sure of rdma_device, with its Ethernet ports active and their GIDs."""

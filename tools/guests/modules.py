@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The /lib/modules of a guest, which decides the stack that it runs."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -58,6 +59,19 @@ def build_for_test(source: str, stack: str = "stock") -> Path:
 
     key = host.digest(headers, *inputs)
     return next(host.cached(f"programs/{Path(source).name}-{key}", make).glob("*.ko"))
+
+
+def build_stock_siw() -> Path:
+    """Linux's software iWARP, which Debian's image leaves out, from Debian's source."""
+    headers, source = host.run(host.ROOT / "tools/fetch-kernel", "headers", "source").splitlines()
+
+    def make(directory: Path) -> None:
+        shutil.copytree(Path(source, "drivers/infiniband/sw/siw"), directory, dirs_exist_ok=True)
+        host.run("make", f"-j{os.cpu_count()}", "-C", headers, f"M={directory}",
+                 "CONFIG_RDMA_SIW=m", "CONFIG_DEBUG_INFO_BTF_MODULES=")
+        host.run("strip", "--strip-debug", directory / "siw.ko")
+
+    return host.cached(f"programs/siw-{host.digest(headers)}", make) / "siw.ko"
 
 
 def assemble(kernel: Kernel, stack: str, scratch: Path) -> ModuleTree:

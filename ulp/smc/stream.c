@@ -76,7 +76,7 @@ static int send_any(struct smc_sock *smc, struct msghdr *msg, size_t len)
 
 	lock_sock(sk);
 	if (msg->msg_flags & MSG_FASTOPEN && smc->phase == SMC_PHASE_IDLE)
-		smc_sock_use_tcp(smc, SMC_REASON_OPTION, 0);
+		smc_sock_use_tcp(smc, smc_fallback_for(SMC_CAUSE_FAST_OPEN));
 	ret = smc_sock_await_handshake(smc, &timeo);
 	if (smc->phase == SMC_PHASE_TCP) {
 		release_sock(sk);

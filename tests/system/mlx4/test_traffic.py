@@ -92,6 +92,10 @@ class Roce(Mlx4Test):
         for guest in self.guests:
             guest.enable_smc()
         for server, client in self.both_ways():
+            # A stock client without RoCE v1 leaves its MAC address out of its proposal, and a
+            # stock server then has its adapter send to 00:00:00:00:00:00.
+            if self.layout is RXE and server is self.a and server.stack == "stock":
+                continue
             scenarios.smc_transfer(server, client, self.lab.share, 2 << 20)
         # Link groups keep their QPs for minutes.
         for guest in self.guests:

@@ -33,6 +33,7 @@
 /* A Linux server waits 5 s, and it is for the server to give up. */
 #define CLIENT_TIME	(6 * HZ)
 #define BACKOFF_MIN	HZ
+#define BACKOFF_EAGER	(8 * HZ)	/* beyond this, the group's usual tick will do */
 #define BACKOFF_MAX	(256 * HZ)
 
 static void enter_step(struct smc_group *group, enum smc_adding_step step)
@@ -75,14 +76,19 @@ void smc_adding_close(struct smc_group *group)
 	adding->step = SMC_ADDING_IDLE;
 }
 
-static void finish(struct smc_group *group)
+/* Until it has an offer or this, a Linux client that has asked does nothing else. */
+static void refuse_wish(struct smc_group *group)
 {
-	struct smc_adding *adding = &group->adding;
 	struct smc_llc refusal = { .type = SMC_LLC_REQUEST_LINK, .flags = SMC_LLC_REPLY };
 
-	if (adding->owes_answer)
+	if (group->adding.owes_answer)
 		smc_flows_send(group->primary, &refusal);
-	adding->owes_answer = false;
+	group->adding.owes_answer = false;
+}
+
+static void finish(struct smc_group *group)
+{
+	refuse_wish(group);
 	smc_adding_close(group);
 	smc_rkeys_resume(group);
 }
@@ -473,8 +479,9 @@ bool smc_adding_run(struct smc_group *group, bool deleting)
 
 	lockdep_assert_held(&group->mutex);
 
-	if (adding->step == SMC_ADDING_IDLE && !deleting &&
-	    time_is_before_eq_jiffies(adding->retry_at))
+	if (deleting)
+		refuse_wish(group);
+	else if (adding->step == SMC_ADDING_IDLE && time_is_before_eq_jiffies(adding->retry_at))
 		consider(group);
 
 	if (adding->step == SMC_ADDING_QUIET && smc_rkeys_pause(group)) {
@@ -493,5 +500,6 @@ bool smc_adding_run(struct smc_group *group, bool deleting)
 
 	if (adding->step != SMC_ADDING_IDLE && time_is_before_jiffies(adding->deadline))
 		give_up(group, SMC_FAULT_SILENCE);
-	return adding->step != SMC_ADDING_IDLE || time_is_before_jiffies(adding->retry_at - 5 * HZ);
+	return adding->step != SMC_ADDING_IDLE ||
+	       (may_grow(group) && adding->backoff <= BACKOFF_EAGER);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Telling whether two packets belong to an exchange with the same port. */
 #include "core/mad/mad.h"
+#include "core/verbs/verbs.h"
 
 struct mad_peer mad_peer_of_recv(const struct mad_recv *recv)
 {
@@ -14,7 +15,8 @@ struct mad_peer mad_peer_of_recv(const struct mad_recv *recv)
 	else if (wc->wc_flags & IB_WC_WITH_SGID_INDEX)
 		peer.sgid_index = wc->sgid_index;
 
-	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE && wc->network_hdr_type == RDMA_NETWORK_IPV4)
+	if (rdma_protocol_roce(port->device, port->num) &&
+	    ib_roce_network_of(wc, &recv->grh) == RDMA_NETWORK_IPV4)
 		ipv6_addr_set_v4mapped(hdr->roce4grh.saddr, (struct in6_addr *)&peer.gid);
 	else if (wc->wc_flags & IB_WC_GRH)
 		peer.gid = hdr->ibgrh.sgid;

@@ -72,6 +72,8 @@ int uverbs_ex_query_device(struct uverbs_call *call)
 	const struct ib_device_attr *attr = &call->device->attrs;
 	struct ib_uverbs_ex_query_device_resp response = {
 		.response_length = uverbs_response_length(call, sizeof(response)),
+		.timestamp_mask = attr->timestamp_mask,
+		.hca_core_clock = attr->hca_core_clock,
 		.device_cap_flags_ex = attr->device_cap_flags,
 		.cq_moderation_caps = {
 			.max_cq_moderation_count = attr->cq_caps.max_cq_moderation_count,

@@ -8,6 +8,7 @@
 #include "core/verbs/verbs.h"
 
 #define MAX_SL			15
+#define GRH_VERSION_SHIFT	28
 #define GRH_TRAFFIC_CLASS	GENMASK(27, 20)
 #define REPLY_HOP_LIMIT		255
 #define NEIGHBOUR_TIMEOUT	HZ
@@ -266,6 +267,23 @@ struct arrival {
 	u16 vlan_id;
 };
 
+/*
+ * Some adapters do not say which headers a datagram had. They put an IPv4 header
+ * into the end of @grh, and may leave the start as an earlier datagram had it.
+ */
+enum rdma_network_type ib_roce_network_of(const struct ib_wc *wc, const struct ib_grh *grh)
+{
+	const struct iphdr *ip = &container_of(grh, union rdma_network_hdr, ibgrh)->roce4grh;
+	bool could_be_grh = be32_to_cpu(grh->version_tclass_flow) >> GRH_VERSION_SHIFT == 6;
+
+	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+		return wc->network_hdr_type;
+	if (ip->version == IPVERSION && ip->ihl == sizeof(*ip) / 4 && ip->protocol == IPPROTO_UDP &&
+	    (!could_be_grh || !ip_fast_csum(ip, ip->ihl)))
+		return RDMA_NETWORK_IPV4;
+	return grh->next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_ROCE_V1;
+}
+
 static void parse_arrival(struct arrival *arrival, enum rdma_network_type network,
 			  const struct ib_grh *grh)
 {
@@ -342,8 +360,7 @@ int ib_init_ah_attr_from_wc(struct ib_device *device, u32 port, const struct ib_
 		return rdma_is_grh_required(device, port) ? -EPROTOTYPE : 0;
 
 	if (rdma_protocol_roce(device, port)) {
-		network = wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE ? wc->network_hdr_type :
-								       RDMA_NETWORK_ROCE_V1;
+		network = ib_roce_network_of(wc, grh);
 		if (wc->wc_flags & IB_WC_WITH_SMAC)
 			memcpy(attr->roce.dmac, wc->smac, ETH_ALEN);
 	}

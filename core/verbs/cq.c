@@ -2,11 +2,15 @@
 /* Completion queues. */
 #include "core/verbs/verbs.h"
 
-static int check_cq(struct ib_device *device, const struct ib_cq_init_attr *attr)
+static int check_cq(struct ib_device *device, const struct ib_cq_init_attr *attr, bool for_user)
 {
-	if (attr->flags)
+	u32 supported = 0;
+
+	if (for_user && device->attrs.timestamp_mask)
+		supported = IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	if (attr->flags & ~supported)
 		return ib_refuse(device, "create_cq", -EOPNOTSUPP, "flags %#x are not supported",
-				 attr->flags);
+				 attr->flags & ~supported);
 	return ib_check_range(device, "create_cq", "cqe", attr->cqe, 1, device->attrs.max_cqe) ?:
 	       ib_check_max(device, "create_cq", attr, comp_vector, device->num_comp_vectors - 1);
 }
@@ -16,7 +20,7 @@ struct ib_cq *ib_cq_make(struct ib_device *device, const struct ib_cq *template,
 			 const struct ib_cq_init_attr *attr, const char *module,
 			 struct ib_udata *udata)
 {
-	int err = check_cq(device, attr);
+	int err = check_cq(device, attr, udata);
 	struct ib_cq *cq;
 
 	if (err)

@@ -9,6 +9,7 @@
 int ib_resolve_ah_attr(struct ib_device *device, const char *verb,
 		       const struct ib_ucontext *context, struct rdma_ah_attr *attr,
 		       bool may_sleep);
+enum rdma_network_type ib_roce_network_of(const struct ib_wc *wc, const struct ib_grh *grh);
 
 /* cq_poll.c */
 enum ib_poll_context ib_cq_poll_context(const struct ib_cq *cq);

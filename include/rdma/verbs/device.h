@@ -87,6 +87,8 @@ struct ib_device_attr {
 	int max_cq;
 	int max_cqe;
 	struct ib_cq_caps cq_caps;
+	u64 timestamp_mask;	/* 0 unless a user's CQ can stamp its completions */
+	u64 hca_core_clock;	/* of those stamps, in kHz */
 
 	int max_qp;
 	int max_qp_wr;

@@ -15,5 +15,5 @@ endif
 obj-$(CONFIG_SMC) += ulp/smc/
 endif
 
-obj-$(CONFIG_INFINIBAND) += core/ sw/
+obj-$(CONFIG_INFINIBAND) += core/ hw/ sw/
 obj-$(CONFIG_VERBENA_KUNIT_TEST) += tests/kunit/

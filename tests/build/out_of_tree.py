@@ -113,6 +113,11 @@ class OutOfTree(MiniatureCase):
         self.assertIn("leaving out smc", self.assert_makes().stderr)
         self.assert_refused(self.make("CORE=stock"), "lacks CONFIG_SMC")
 
+    def test_mlx4_ib_is_left_out_where_mlx4_core_is_missing(self):
+        self.kernel_with(MLX4_CORE="")
+        write(self.project / "hw/Kbuild", "obj-$(CONFIG_MLX4_INFINIBAND) += absent.o\n")
+        self.assertIn("leaving out mlx4_ib", self.assert_makes().stderr)
+
     def test_a_foreign_directory_is_neither_built_in_nor_cleaned(self):
         write(self.tmp / "mine/thesis", "three years")
         before = snapshot(self.tmp / "mine")
@@ -131,7 +136,8 @@ class Installed(Case):
     def test_modprobe_takes_ours_by_debians_names_and_aliases(self):
         release = str(kernel("release"))
         stock = self.tmp / "lib/modules" / release / "kernel"
-        for part in ("drivers/infiniband/core", "drivers/infiniband/sw", "net/smc"):
+        for part in ("drivers/infiniband/core", "drivers/infiniband/hw/mlx4",
+                     "drivers/infiniband/sw", "net/smc"):
             shutil.copytree(kernel("image") / stock.relative_to(self.tmp) / part, stock / part)
         built = Path(output("make", "guest-modules"))
         output("make", "modules_install", f"KDIR={kernel('headers')}", f"O={built.parent}/build",
@@ -139,7 +145,8 @@ class Installed(Case):
                "CONFIG_DEBUG_INFO_BTF_MODULES=")
 
         names = sorted(path.stem for path in built.glob("*.ko"))
-        self.assertLessEqual({"ib_core", "ib_uverbs", "rdma_rxe", "smc", "smc_diag"}, set(names))
+        self.assertLessEqual({"ib_core", "ib_uverbs", "mlx4_ib", "rdma_rxe", "smc", "smc_diag"},
+                             set(names))
         for name in names:
             with self.subTest(name):
                 ours = output("modinfo", "-b", self.tmp, "-k", release, "-n", name)

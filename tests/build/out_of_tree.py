@@ -16,7 +16,6 @@ module_exit(leave);
 # Debian's aliases for interfaces that Verbena does not have.
 NOT_OFFERED = {
     "rdma-netlink-subsys-4",  # path resolution by ibacm
-    "net-pf-2-proto-256-type-1", "net-pf-10-proto-256-type-1",  # IPPROTO_SMC
 }
 
 

@@ -5,106 +5,167 @@
  * silent client keeps nobody waiting.
  */
 
-#include <linux/security.h>
 #include <net/tcp.h>
 
 #include "socket.h"
 
-/* Past this, or past the backlog, connections wait in TCP's own queue. */
-#define HANDSHAKES_MAX	1024
+/* Past this, the oldest handshake makes way for a new one once it has had its time. */
+#define HANDSHAKES_MAX	4096
+#define FAIR_TIME	(5 * HZ)
+
+/* With SMC_LIMIT_HS, past this or past the backlog, new clients are not offered SMC. */
+#define HANDSHAKES_BUSY	256
 
 /* After so many, accept() gets its turn at the socket lock, and the failed are freed. */
 #define BATCH		64
 
-#define INHERITED_FLAGS	(BIT(SOCK_KEEPOPEN) | BIT(SOCK_LINGER) | BIT(SOCK_URGINLINE))
-
-static void inherit_options(struct sock *child, const struct sock *listener)
+static bool congested(const struct sock *tcp)
 {
-	child->sk_flags |= listener->sk_flags & INHERITED_FLAGS;
-	child->sk_lingertime = listener->sk_lingertime;
-	child->sk_sndtimeo = listener->sk_sndtimeo;
-	child->sk_rcvtimeo = listener->sk_rcvtimeo;
-	child->sk_rcvlowat = listener->sk_rcvlowat;
-	child->sk_sndbuf = listener->sk_sndbuf;
-	child->sk_rcvbuf = listener->sk_rcvbuf;
-	child->sk_userlocks = listener->sk_userlocks;
-	child->sk_reuse = listener->sk_reuse;
-	child->sk_reuseport = listener->sk_reuseport;
-	child->sk_bound_dev_if = listener->sk_bound_dev_if;
-	child->sk_priority = listener->sk_priority;
-	child->sk_mark = listener->sk_mark;
-	child->sk_uid = listener->sk_uid;
-	security_sk_clone(listener, child);
+	return true;
 }
 
-/* The child's handshake has ended. From here on its listener may give it away or destroy it. */
-void smc_backlog_settle(struct smc_sock *child, bool connected)
+static bool uncongested(const struct sock *tcp)
+{
+	return false;
+}
+
+/* TCP asks on each SYN, without a lock. With the answer for a hook, it needs no way back to us. */
+static void update_limit_locked(struct smc_sock *listener)
+{
+	u32 most = min(READ_ONCE(listener->sk.sk_max_ack_backlog), HANDSHAKES_BUSY);
+	bool busy = READ_ONCE(listener->limit_handshakes) && listener->backlog.nr_shaking > most;
+
+	lockdep_assert_held(&listener->backlog.lock);
+	WRITE_ONCE(tcp_sk(listener->tcp->sk)->smc_hs_congested, busy ? congested : uncongested);
+}
+
+void smc_backlog_update_limit(struct smc_sock *listener)
+{
+	guard(spinlock)(&listener->backlog.lock);
+	update_limit_locked(listener);
+}
+
+/* From here on the listener may give the child away or destroy it. */
+static void settle(struct smc_sock *child, bool connected)
 {
 	struct smc_sock *listener = child->listener;
 	struct smc_backlog *backlog = &listener->backlog;
 
-	child->listener = NULL;
+	WRITE_ONCE(child->listener, NULL);
 
-	guard(spinlock)(&backlog->lock);
-	if (child->evicted)
-		return;
-	list_move_tail(&child->backlog_node, connected ? &backlog->ready : &backlog->failed);
-	if (connected) {
-		WRITE_ONCE(backlog->nr_ready, backlog->nr_ready + 1);
-		listener->sk.sk_data_ready(&listener->sk);
+	spin_lock(&backlog->lock);
+	if (!child->evicted) {
+		list_move_tail(&child->backlog_node,
+			       connected ? &backlog->ready : &backlog->failed);
+		if (connected) {
+			WRITE_ONCE(backlog->nr_ready, backlog->nr_ready + 1);
+			listener->sk.sk_data_ready(&listener->sk);
+		}
+		if (backlog->nr_shaking-- == HANDSHAKES_MAX || !connected)
+			queue_work(smc_wq, &backlog->work);
+		update_limit_locked(listener);
 	}
-	if (backlog->nr_shaking-- == HANDSHAKES_MAX || !connected)
-		queue_work(smc_wq, &backlog->work);
+	spin_unlock(&backlog->lock);
+	sock_put(&listener->sk);
+}
+
+/* For the work item of a child whose handshake has ended. */
+void smc_backlog_review(struct smc_sock *child)
+{
+	long left = child->born + child->defer - jiffies;
+	bool connected = child->phase != SMC_PHASE_IDLE;
+
+	sock_owned_by_me(&child->sk);
+
+	/* To TCP, the Proposal was the data that TCP_DEFER_ACCEPT waits for. */
+	if (connected && left > 0) {
+		/* First, or it might put off the call that data brings. */
+		mod_delayed_work(smc_wq, &child->work, left);
+		if (!(smc_sock_events(child) & EPOLLIN))
+			return;
+	}
+	settle(child, connected);
+}
+
+/* TCP keeps the option as a number of SYN-ACKs, each of which waits twice as long as the last. */
+static unsigned long defer_time(struct smc_sock *listener)
+{
+	u8 repeats = READ_ONCE(inet_csk(listener->tcp->sk)->icsk_accept_queue.rskq_defer_accept);
+
+	return (BIT(min_t(u8, repeats, 7)) - 1) * TCP_TIMEOUT_INIT;
 }
 
 static struct smc_sock *adopt(struct smc_sock *listener, struct socket *tcp)
 {
 	struct smc_backlog *backlog = &listener->backlog;
-	struct sock *sk = &listener->sk;
 	struct smc_sock *child;
 
 	/* TCP has given it to the worker that we run in, and routing rules look at the owner. */
-	tcp->sk->sk_uid = sk->sk_uid;
-	child = smc_sock_alloc(sock_net(sk), NULL, tcp, sk->sk_protocol, sk->sk_kern_sock);
+	tcp->sk->sk_uid = listener->sk.sk_uid;
+	child = smc_sock_clone(listener, tcp);
 	if (!child)
 		return NULL;
-	inherit_options(&child->sk, sk);
+	smc_sock_inherit(child, listener);
+	child->state = SS_CONNECTED;
+	child->born = jiffies;
+	child->defer = defer_time(listener);
 	child->listener = listener;
-	scoped_guard(spinlock, &backlog->lock) {
-		list_add_tail(&child->backlog_node, &backlog->shaking);
-		backlog->nr_shaking++;
-	}
+	sock_hold(&listener->sk);
+
+	guard(spinlock)(&backlog->lock);
+	list_add_tail(&child->backlog_node, &backlog->shaking);
+	backlog->nr_shaking++;
+	update_limit_locked(listener);
 	return child;
 }
 
 static void start_child(struct smc_sock *listener, struct smc_sock *child)
 {
 	if (!tcp_sk(child->tcp->sk)->syn_smc) {
+		/* There is no handshake, and nothing to defer: TCP has seen to that. */
+		disable_delayed_work(&child->work);
 		smc_sock_use_tcp(child, smc_fallback_for(listener->plain_tcp ? SMC_CAUSE_FAST_OPEN :
 							 SMC_CAUSE_PEER_NO_SMC));
-		smc_backlog_settle(child, true);
+		settle(child, true);
 		return;
 	}
 
 	child->handshake = smc_handshake_alloc(SMC_SERVER, &child->sk, child->tcp, &child->work);
 	if (!child->handshake) {
-		smc_backlog_settle(child, false);
+		settle(child, false);
 		return;
 	}
 	smc_set_phase(child, SMC_PHASE_HANDSHAKE);
 	mod_delayed_work(smc_wq, &child->work, 0);
 }
 
-static bool has_room(struct smc_sock *listener)
+/* Whether to take another connection from TCP. Making room may fail the oldest handshake. */
+static bool find_room(struct smc_sock *listener)
 {
 	struct smc_backlog *backlog = &listener->backlog;
+	struct smc_sock *oldest;
+	long left;
 
 	guard(spinlock)(&backlog->lock);
-	return backlog->nr_ready <= listener->sk.sk_max_ack_backlog &&
-	       backlog->nr_shaking < HANDSHAKES_MAX;
+	if (backlog->nr_ready > listener->sk.sk_max_ack_backlog ||
+	    !inet_csk_listen_poll(listener->tcp->sk))
+		return false;
+	if (backlog->nr_shaking < HANDSHAKES_MAX)
+		return true;
+
+	oldest = list_first_entry(&backlog->shaking, struct smc_sock, backlog_node);
+	left = oldest->born + FAIR_TIME - jiffies;
+	if (left > 0) {
+		mod_delayed_work(smc_wq, &listener->work, left);
+		return false;
+	}
+	oldest->evicted = true;
+	list_move_tail(&oldest->backlog_node, &backlog->failed);
+	backlog->nr_shaking--;
+	return true;
 }
 
-/* Resets them. It waits for their work, so the caller holds no socket lock. */
+/* Resets them. It may wait for their work, so the caller holds no socket lock. */
 void smc_backlog_destroy(struct list_head *children)
 {
 	struct smc_sock *child, *next;
@@ -121,7 +182,7 @@ static void backlog_work(struct work_struct *work)
 	int taken = 0;
 
 	lock_sock(&listener->sk);
-	while (listener->phase == SMC_PHASE_LISTEN && has_room(listener) &&
+	while (listener->phase == SMC_PHASE_LISTEN && find_room(listener) &&
 	       !kernel_accept(listener->tcp, &tcp, O_NONBLOCK)) {
 		struct smc_sock *child = adopt(listener, tcp);
 
@@ -163,25 +224,33 @@ void smc_backlog_evict(struct smc_backlog *backlog, struct list_head *children)
 	WRITE_ONCE(backlog->nr_ready, 0);
 }
 
+static int listen_locked(struct smc_sock *smc, int backlog)
+{
+	int ret;
+
+	if (smc->phase != SMC_PHASE_TCP && smc->state != SS_UNCONNECTED)
+		return -EINVAL;
+	smc_sock_offer(smc);
+	ret = kernel_listen(smc->tcp, backlog);
+	if (ret)
+		return ret;
+
+	smc->state = SS_UNCONNECTED;
+	WRITE_ONCE(smc->sk.sk_max_ack_backlog, backlog);
+	WRITE_ONCE(smc->sk.sk_state, TCP_LISTEN);
+	smc_set_phase(smc, SMC_PHASE_LISTEN);
+	smc_backlog_update_limit(smc);
+	queue_work(smc_wq, &smc->backlog.work);
+	return 0;
+}
+
 int smc_listen(struct socket *sock, int backlog)
 {
-	struct sock *sk = sock->sk;
-	struct smc_sock *smc = smc_sk(sk);
-	int ret = -EINVAL;
+	int ret;
 
-	lock_sock(sk);
-	if (sock->state == SS_UNCONNECTED &&
-	    (smc->phase == SMC_PHASE_IDLE || smc->phase == SMC_PHASE_LISTEN)) {
-		smc_sock_offer(smc);
-		ret = kernel_listen(smc->tcp, backlog);
-	}
-	if (!ret) {
-		WRITE_ONCE(sk->sk_max_ack_backlog, backlog);
-		WRITE_ONCE(sk->sk_state, TCP_LISTEN);
-		smc_set_phase(smc, SMC_PHASE_LISTEN);
-		queue_work(smc_wq, &smc->backlog.work);
-	}
-	release_sock(sk);
+	lock_sock(sock->sk);
+	ret = listen_locked(smc_sk(sock->sk), backlog);
+	release_sock(sock->sk);
 	return ret;
 }
 
@@ -201,16 +270,23 @@ static struct smc_sock *take_ready(struct smc_sock *listener)
 	return child;
 }
 
-static bool has_news(struct smc_sock *listener)
+/* A connection wakes one of those who wait, the one who has waited longest. */
+static long sleep_in_turn(struct smc_sock *listener, long timeo)
 {
-	return READ_ONCE(listener->backlog.nr_ready) || smc_phase(listener) != SMC_PHASE_LISTEN;
+	struct sock *sk = &listener->sk;
+	DEFINE_WAIT(wait);
+
+	release_sock(sk);
+	prepare_to_wait_exclusive(sk_sleep(sk), &wait, TASK_INTERRUPTIBLE);
+	if (!READ_ONCE(listener->backlog.nr_ready) && smc_phase(listener) == SMC_PHASE_LISTEN)
+		timeo = schedule_timeout(timeo);
+	finish_wait(sk_sleep(sk), &wait);
+	lock_sock(sk);
+	return timeo;
 }
 
 static struct smc_sock *await_child(struct smc_sock *listener, long timeo)
 {
-	DEFINE_WAIT_FUNC(wait, woken_wake_function);
-	struct sock *sk = &listener->sk;
-
 	while (listener->phase == SMC_PHASE_LISTEN) {
 		struct smc_sock *child = take_ready(listener);
 
@@ -220,9 +296,7 @@ static struct smc_sock *await_child(struct smc_sock *listener, long timeo)
 			return ERR_PTR(-EAGAIN);
 		if (signal_pending(current))
 			return ERR_PTR(sock_intr_errno(timeo));
-		add_wait_queue(sk_sleep(sk), &wait);
-		sk_wait_event(sk, &timeo, has_news(listener), &wait);
-		remove_wait_queue(sk_sleep(sk), &wait);
+		timeo = sleep_in_turn(listener, timeo);
 	}
 	return ERR_PTR(-EINVAL);
 }
@@ -230,15 +304,17 @@ static struct smc_sock *await_child(struct smc_sock *listener, long timeo)
 int smc_accept(struct socket *sock, struct socket *new_sock, struct proto_accept_arg *arg)
 {
 	struct sock *sk = sock->sk;
-	struct smc_sock *child;
+	struct smc_sock *listener = smc_sk(sk), *child;
 
 	lock_sock(sk);
-	child = await_child(smc_sk(sk), sock_rcvtimeo(sk, arg->flags & O_NONBLOCK));
+	child = await_child(listener, sock_rcvtimeo(sk, arg->flags & O_NONBLOCK));
 	release_sock(sk);
 	if (IS_ERR(child))
 		return PTR_ERR(child);
 
+	arg->is_empty = !READ_ONCE(listener->backlog.nr_ready);
 	sock_graft(&child->sk, new_sock);
+	smc_relay_lend_file(child, new_sock->file);
 	new_sock->state = SS_CONNECTED;
 	set_bit(SOCK_CUSTOM_SOCKOPT, &new_sock->flags);
 	return 0;

@@ -106,7 +106,7 @@ static void device_goes_before_its_sockets(struct kunit *test)
 
 	get_random_bytes(lab->out, CHUNK);
 	KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, CHUNK), CHUNK);
-	EXPECT_SOON(test, smc_conn_rx_window(conn_of(pair.server)).len == CHUNK);
+	EXPECT_SOON(test, smc_conn_queues(conn_of(pair.server)).unread == CHUNK);
 	/* More than the client's buffer takes, so that some is left when the socket goes. */
 	for (int i = 0; i < 3; i++)
 		KUNIT_ASSERT_EQ(test, send_bytes(test, closing.server, CHUNK), CHUNK);

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * After a fallback the socket passes calls down to its TCP socket, and wake-ups
+ * back up. The socket layer also reads our sock directly, for getsockopt(), so
+ * whatever TCP changes of that is copied.
+ */
+
+#include <net/tcp.h>
+
+#include "conn.h"
+#include "history.h"
+#include "socket.h"
+
+static void mirror_error(struct smc_sock *smc)
+{
+	int error = READ_ONCE(smc->tcp->sk->sk_err);
+
+	lockdep_assert_held(&smc->tcp->wq.wait.lock);
+
+	if (error && !smc->error_mirrored) {
+		WRITE_ONCE(smc->sk.sk_err, error);
+		WRITE_ONCE(smc->error_mirrored, true);
+	}
+}
+
+/* Around each call to TCP. An error that was collected from one sock goes from the other. */
+void smc_relay_sync(struct smc_sock *smc)
+{
+	struct sock *tcp = smc->tcp->sk, *sk = &smc->sk;
+
+	WRITE_ONCE(sk->sk_sndbuf, READ_ONCE(tcp->sk_sndbuf));
+	WRITE_ONCE(sk->sk_rcvbuf, READ_ONCE(tcp->sk_rcvbuf));
+	WRITE_ONCE(sk->sk_peek_off, READ_ONCE(tcp->sk_peek_off));
+	if (likely(!READ_ONCE(smc->error_mirrored)))
+		return;
+
+	guard(spinlock_irqsave)(&smc->tcp->wq.wait.lock);
+	if (READ_ONCE(tcp->sk_err) && READ_ONCE(sk->sk_err))
+		return;
+	WRITE_ONCE(tcp->sk_err, 0);
+	WRITE_ONCE(sk->sk_err, 0);
+	WRITE_ONCE(smc->error_mirrored, false);
+}
+
+void smc_relay_wake_up(struct smc_sock *smc, __poll_t events)
+{
+	struct sock *sk = &smc->sk;
+
+	mirror_error(smc);
+	if (events & EPOLLERR)
+		sk->sk_error_report(sk);
+	else if (events & EPOLLOUT)
+		sk->sk_write_space(sk);
+	else if (events & EPOLLIN)
+		sk->sk_data_ready(sk);
+	else
+		sk->sk_state_change(sk);
+}
+
+/* TCP looks to the file for whom to send SIGURG, whether splice() blocks, and who owns packets. */
+void smc_relay_lend_file(struct smc_sock *smc, struct file *file)
+{
+	struct sock *tcp = smc->tcp->sk;
+
+	if (READ_ONCE(smc->tcp->file) == file)
+		return;
+	lock_sock(tcp);
+	write_lock_bh(&tcp->sk_callback_lock);
+	WRITE_ONCE(smc->tcp->file, file);
+	write_unlock_bh(&tcp->sk_callback_lock);
+	release_sock(tcp);
+}
+
+/* The caller holds the socket lock, or is the only one to know the socket. */
+void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why)
+{
+	struct sock *tcp = smc->tcp->sk, *sk = &smc->sk;
+
+	lock_sock(tcp);
+	smc->tcp->state = smc->state;
+	/* TCP may connect again, and its peer must not take the program's data for ours. */
+	tcp_sk(tcp)->syn_smc = 0;
+	smc->plain_tcp = true;
+	/* Any earlier, these would have applied to CLC messages. */
+	if (sk->sk_rcvlowat != tcp->sk_rcvlowat)
+		smc_tcp_ops(smc)->set_rcvlowat(tcp, sk->sk_rcvlowat);
+	sk_set_peek_off(tcp, sk->sk_peek_off);
+	release_sock(tcp);
+	smc_relay_sync(smc);
+	smc->why = why;
+	smc_history_add(tcp, smc->listener ? SMC_SERVER : SMC_CLIENT, &why);
+
+	guard(spinlock_irqsave)(&smc->tcp->wq.wait.lock);
+	smc_set_phase(smc, SMC_PHASE_TCP);
+	mirror_error(smc);
+}
+
+/* The program was told that these bytes are sent, so TCP has to take them whatever its limits. */
+static bool force_into_tcp(struct sock *tcp, struct kvec *data)
+{
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	u32 unsent_max;
+	int sndbuf, sent;
+
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, data, 1, data->iov_len);
+	lock_sock(tcp);
+	sndbuf = xchg(&tcp->sk_sndbuf, INT_MAX);
+	unsent_max = xchg(&tcp_sk(tcp)->notsent_lowat, U32_MAX);
+	sent = tcp_sendmsg_locked(tcp, &msg, data->iov_len);
+	WRITE_ONCE(tcp_sk(tcp)->notsent_lowat, unsent_max);
+	WRITE_ONCE(tcp->sk_sndbuf, sndbuf);
+	release_sock(tcp);
+	return sent == data->iov_len;
+}
+
+/**
+ * smc_relay_resend() - Repeat on TCP what the program has done over RDMA
+ * @smc: a locked socket whose peer has declined after our part of the handshake
+ *
+ * Return: 0, with the connection withdrawn, or -EBUSY if it goes on as it was.
+ * If TCP cannot take the data, it is TCP that the caller finds reset.
+ */
+int smc_relay_resend(struct smc_sock *smc)
+{
+	struct sock *tcp = smc->tcp->sk;
+	struct iov_iter to;
+	struct kvec data;
+	int len, shut;
+
+	len = smc_conn_withdraw(smc->conn, &shut);
+	if (len < 0)
+		return len;
+
+	data = (struct kvec) { .iov_base = kvmalloc(len, GFP_KERNEL), .iov_len = len };
+	iov_iter_kvec(&to, ITER_DEST, &data, 1, len);
+	if (!data.iov_base || smc_buf_read(smc->conn->sndbuf, 0, len, &to) != len ||
+	    !force_into_tcp(tcp, &data))
+		tcp_abort(tcp, ECONNABORTED);
+	else if (shut)
+		kernel_sock_shutdown(smc->tcp, shut - 1);
+	kvfree(data.iov_base);
+	return 0;
+}

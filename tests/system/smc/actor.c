@@ -9,6 +9,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -16,17 +17,23 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <linux/smc_diag.h>
-#include <linux/sock_diag.h>
+#include <linux/smc.h>
 
-#include "../../../tools/smcctl/smcctl.h"
+#include "mode.h"
 
-#define BLOCK (256 * 1024)
+#ifndef SOL_SMC
+#define SOL_SMC		286
+#endif
+
+#define BLOCK		(256 * 1024)
+#define CROWD_MAX	4096
+#define CROWD_BURST	16
 
 static int fd = -1, listener = -1;
+static int crowd[CROWD_MAX], crowd_size;
 static bool ipv6;
 static sigset_t go;
 static unsigned char block[BLOCK];
@@ -74,33 +81,9 @@ static long number(char **args, long otherwise)
 	return *args ? strtol(strsep(args, " "), NULL, 0) : otherwise;
 }
 
-static void print_if_ours(const void *payload, size_t len, void *inode)
-{
-	const struct smc_diag_msg *msg = payload;
-	const struct smc_diag_conninfo *conn;
-
-	if (msg->diag_inode != *(ino_t *)inode)
-		return;
-	conn = nl_find(payload, len, sizeof(*msg), SMC_DIAG_CONNINFO, sizeof(*conn));
-	if (msg->diag_mode == SMC_DIAG_MODE_FALLBACK_TCP)
-		puts("mode TCP");
-	else if (msg->diag_mode == SMC_DIAG_MODE_SMCR && conn)
-		puts("mode SMC-R");
-}
-
 static void do_mode(char *args)
 {
-	struct smc_diag_req query = {
-		.diag_family = AF_SMC,
-		.diag_ext = 1 << (SMC_DIAG_CONNINFO - 1),
-	};
-	struct nl_request req;
-	struct stat st;
-
-	must(fstat(fd, &st), "fstat");
-	nl_init(&req, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &query, sizeof(query));
-	if (nl_call(NETLINK_SOCK_DIAG, &req, print_if_ours, &st.st_ino))
-		errx(1, "smc_diag does not answer");
+	printf("mode %s\n", smc_mode(fd) ?: "none");
 }
 
 static void do_socket(char *kind)
@@ -224,6 +207,29 @@ static void do_recv(char *args)
 	show("recv", recv(fd, block, len, flags));
 }
 
+/* Sends a word, with "oob" after it if its last letter is urgent. */
+static void do_say(char *args)
+{
+	const char *word = strsep(&args, " ");
+
+	must(send(fd, word, strlen(word), args ? MSG_OOB : 0), "send");
+}
+
+static void do_hear(char *args)
+{
+	long len = recv(fd, block, 64, args ? MSG_OOB : 0);
+
+	if (len > 0)
+		printf("heard %.*s\n", (int)len, block);
+	else
+		show("heard", len);
+}
+
+static void do_mark(char *args)
+{
+	show("mark", sockatmark(fd));
+}
+
 /* Sends until nothing more fits. */
 static void do_fill(char *args)
 {
@@ -240,7 +246,7 @@ static void do_poll(char *wanted)
 		short bit;
 	} events[] = {
 		{ "in", POLLIN }, { "out", POLLOUT }, { "rdhup", POLLRDHUP },
-		{ "hup", POLLHUP }, { "err", POLLERR }, { NULL, 0 },
+		{ "hup", POLLHUP }, { "err", POLLERR }, { "pri", POLLPRI }, { NULL, 0 },
 	};
 	struct pollfd p = { .fd = fd };
 
@@ -248,7 +254,7 @@ static void do_poll(char *wanted)
 		if (!strcmp(wanted, events[i].name))
 			p.events = events[i].bit;
 	must(poll(&p, 1, p.events ? -1 : 0), "poll");
-	p.events = POLLIN | POLLOUT | POLLRDHUP;
+	p.events = POLLIN | POLLOUT | POLLRDHUP | POLLPRI;
 	must(poll(&p, 1, 0), "poll");
 
 	fputs("poll", stdout);
@@ -283,6 +289,17 @@ static void do_unread(char *args)
 	show("unread", count);
 }
 
+/* Gives a silent peer so many seconds, and as many again to answer. */
+static void keep_alive(int seconds)
+{
+	int one = 1;
+
+	must(setsockopt(fd, SOL_TCP, TCP_KEEPIDLE, &seconds, sizeof(seconds)) ?:
+	     setsockopt(fd, SOL_TCP, TCP_KEEPINTVL, &seconds, sizeof(seconds)) ?:
+	     setsockopt(fd, SOL_TCP, TCP_KEEPCNT, &one, sizeof(one)) ?:
+	     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &one, sizeof(one)), "keepalive");
+}
+
 static void do_set(char *args)
 {
 	const char *name = strsep(&args, " ");
@@ -300,6 +317,12 @@ static void do_set(char *args)
 		must(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &value, sizeof(value)), name);
 	else if (!strcmp(name, "sndbuf"))
 		must(setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &value, sizeof(value)), name);
+	else if (!strcmp(name, "oobinline"))
+		must(setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &value, sizeof(value)), name);
+	else if (!strcmp(name, "limit"))
+		must(setsockopt(fd, SOL_SMC, SMC_LIMIT_HS, &value, sizeof(value)), name);
+	else if (!strcmp(name, "keepalive"))
+		keep_alive(value);
 	else
 		errx(1, "no option %s", name);
 }
@@ -350,6 +373,56 @@ static void do_fork(char *args)
 	exit(!!failed);
 }
 
+/* Accepts so many connections or, given an address, makes them some at a time. */
+static void do_crowd(char *args)
+{
+	struct rlimit files = { 2 * CROWD_MAX, 2 * CROWD_MAX };
+	long count = number(&args, 0);
+
+	if (count > CROWD_MAX || setrlimit(RLIMIT_NOFILE, &files))
+		errx(1, "no room for a crowd of %ld", count);
+	while (crowd_size < count) {
+		char to[64];
+
+		if (!args) {
+			crowd[crowd_size++] = must(accept(listener, NULL, NULL), "accept");
+			continue;
+		}
+		if (crowd_size >= CROWD_BURST)
+			must(poll(&(struct pollfd) { crowd[crowd_size - CROWD_BURST], POLLOUT, 0 },
+				  1, -1), "poll");
+		fd = must(socket(AF_SMC, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
+		snprintf(to, sizeof(to), "%s", args);
+		if (connect_to(to) && errno != EINPROGRESS)
+			err(1, "connect");
+		must(fcntl(fd, F_SETFL, 0), "fcntl");
+		crowd[crowd_size++] = fd;
+	}
+	for (int i = 0; i < crowd_size; i++)
+		must(poll(&(struct pollfd) { crowd[i], POLLOUT, 0 }, 1, -1), "poll");
+}
+
+static void make_call(char *args);
+
+/* Makes a call on each connection of the crowd. */
+static void do_each(char *args)
+{
+	for (int i = 0; i < crowd_size; i++) {
+		char call[64];
+
+		fd = crowd[i];
+		snprintf(call, sizeof(call), "%s", args);
+		make_call(call);
+	}
+}
+
+static void do_echo(char *args)
+{
+	long len = must(recv(fd, block, number(&args, 1), MSG_WAITALL), "recv");
+
+	must(send(fd, block, len, 0), "send");
+}
+
 static const struct {
 	const char *name;
 	void (*run)(char *args);
@@ -362,8 +435,22 @@ static const struct {
 	{ "poll?", do_poll }, { "await", do_await }, { "error?", do_error },
 	{ "unread?", do_unread }, { "shutdown", do_shutdown }, { "close", do_close },
 	{ "interrupt", do_interrupt }, { "pause", do_pause }, { "fork", do_fork },
+	{ "crowd", do_crowd }, { "each", do_each }, { "echo", do_echo },
+	{ "say", do_say }, { "hear?", do_hear }, { "mark?", do_mark },
 	{ NULL, NULL },
 };
+
+static void make_call(char *args)
+{
+	const char *name = strsep(&args, " ");
+	int call = 0;
+
+	while (calls[call].name && strcmp(calls[call].name, name))
+		call++;
+	if (!calls[call].name)
+		errx(1, "no call %s", name);
+	calls[call].run(args);
+}
 
 int main(int argc, char **argv)
 {
@@ -372,16 +459,7 @@ int main(int argc, char **argv)
 	sigaddset(&go, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &go, NULL);
 
-	for (int i = 1; i < argc; i++) {
-		char *args = argv[i];
-		const char *name = strsep(&args, " ");
-		int call = 0;
-
-		while (calls[call].name && strcmp(calls[call].name, name))
-			call++;
-		if (!calls[call].name)
-			errx(1, "no call %s", name);
-		calls[call].run(args);
-	}
+	for (int i = 1; i < argc; i++)
+		make_call(argv[i]);
 	return 0;
 }

@@ -18,14 +18,16 @@ BOTH_OURS = "verbena", "verbena-smc"
 # A class's turn among those that share its guests. The last may leave them unfit for others.
 FIRST, USUAL, LATE, LAST = range(-1, 3)
 
+# For a C program that includes mode.h.
+MODE_SOURCES = "tests/system/smc/mode.c", "tools/smcctl/netlink.c"
+
 _ports = itertools.count(20000)
 smcctl = functools.cache(smcctl)
 
 
 @functools.cache
 def _actor():
-    return compile_program("tests/system/smc/actor.c", "tools/smcctl/netlink.c",
-                           flags=["-D_GNU_SOURCE"])
+    return compile_program("tests/system/smc/actor.c", *MODE_SOURCES, flags=["-D_GNU_SOURCE"])
 
 
 def new_port():

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MODE_H
+#define MODE_H
+
+/* What smc_diag says of a socket: "SMC-R", "TCP", or NULL without a connection. */
+const char *smc_mode(int fd);
+
+#endif

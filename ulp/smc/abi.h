@@ -32,7 +32,7 @@ enum {
 	SMC_NLA_WHY_LAST_PEER,		/* an IPv6 address, or an IPv4-mapped one */
 };
 
-/* Each is a uint. */
+/* Each is a u64. */
 enum {
 	SMC_NLA_TROUBLE_UNSPEC,
 	SMC_NLA_TROUBLE_BAD_CLC,

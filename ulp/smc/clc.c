@@ -35,7 +35,7 @@ struct proposal_wire {
 	u8 peer_id[SMC_PEER_ID_LEN];
 	u8 v1_gid[16];
 	u8 mac[ETH_ALEN];
-	__be16 v1_prefix_offset;
+	__be16 prefixes_offset;		/* from the end of this field */
 } __packed;
 
 /* Follows a proposal from version 2 on. */
@@ -45,6 +45,14 @@ struct locator_wire {
 } __packed;
 
 #define LOCATOR_PADDING		28
+
+/* For version 1. Each IPv6 prefix follows as a struct smc_ipv6_prefix. */
+struct prefixes_wire {
+	__be32 subnet;
+	u8 subnet_len;
+	u8 reserved[2];
+	u8 nr_ipv6;
+} __packed;
 
 struct extension_wire {
 	u8 nr_eids;
@@ -73,11 +81,15 @@ struct offer_wire {
 	__be64 addr;
 	u8 reserved2;
 	u8 psn[3];
-	u8 eid[SMC_MAX_EID_LEN];
-	u8 reserved3[8];
 } __packed;
 
-/* Follows an offer on first contact. */
+/* Follows an offer in version 2. */
+struct eid_wire {
+	struct smc_eid eid;
+	u8 reserved[8];
+} __packed;
+
+/* Follows that on first contact. */
 struct contact_wire {
 	u8 flags;
 	u8 os_and_release;
@@ -93,11 +105,10 @@ struct limits_wire {
 	u8 reserved[12];
 } __packed;
 
-/* Ends a confirm on first contact: the GIDs on which the client could have links. */
+/* Follows those in a confirm, with so many GIDs after it. */
 struct gid_list_wire {
 	u8 count;
 	u8 reserved[3];
-	u8 first[16];
 } __packed;
 
 struct decline_wire {
@@ -107,7 +118,14 @@ struct decline_wire {
 	u8 reserved[3];
 } __packed;
 
-#define DECLINE_V2_PADDING	16
+/* Follows a decline in version 2. Linux sends zeros, and reads none of them. */
+struct diagnoses_wire {
+	__be32 others[3];
+	__be16 tag;
+	__be16 cause;
+} __packed;
+
+#define TAG_VERBENA		0x5642		/* "VB" */
 
 struct reader {
 	const u8 *at;
@@ -133,49 +151,59 @@ static void *put(u8 **out, size_t len)
 	return part;
 }
 
-/* Each of these appends a message's body, and returns its share of the header's flags. */
+static void put_bytes(u8 **out, const void *bytes, size_t len)
+{
+	memcpy(put(out, len), bytes, len);
+}
+
+static void build_prefixes(const struct smc_prefixes *prefixes, u8 **out)
+{
+	struct prefixes_wire *area = put(out, sizeof(*area));
+
+	area->subnet = prefixes->subnet;
+	area->subnet_len = prefixes->subnet_len;
+	area->nr_ipv6 = prefixes->nr_ipv6;
+	put_bytes(out, prefixes->ipv6, prefixes->nr_ipv6 * sizeof(*prefixes->ipv6));
+}
+
+static void build_extension(const struct smc_clc_proposal *proposal, u8 **out)
+{
+	struct extension_wire *ext = put(out, sizeof(*ext));
+
+	ext->nr_eids = proposal->eids.count;
+	ext->release = FIELD_PREP(HIGH_NIBBLE, proposal->terms.release);
+	memcpy(ext->gid, proposal->v2_gid.raw, sizeof(ext->gid));
+	ext->max_conns = proposal->terms.max_conns;
+	ext->max_links = proposal->terms.max_links;
+	put_bytes(out, proposal->eids.eid, proposal->eids.count * sizeof(struct smc_eid));
+}
+
+/* Each of the next three appends a message's body, and returns its share of the header's flags. */
 
 static u8 build_proposal(const struct smc_clc_proposal *proposal, u8 **out)
 {
-	size_t eids_len = proposal->eids.count * sizeof(struct smc_eid);
 	struct proposal_wire *base = put(out, sizeof(*base));
 	struct locator_wire *locator = put(out, sizeof(*locator) + LOCATOR_PADDING);
-	struct extension_wire *ext = put(out, sizeof(*ext));
 
 	memcpy(base->peer_id, proposal->peer_id, SMC_PEER_ID_LEN);
 	memcpy(base->mac, proposal->mac, ETH_ALEN);
-	locator->extension_offset = cpu_to_be16(LOCATOR_PADDING);
-	ext->nr_eids = proposal->eids.count;
-	ext->release = FIELD_PREP(HIGH_NIBBLE, proposal->terms.release);
-	memcpy(ext->gid, proposal->gid.raw, sizeof(ext->gid));
-	ext->max_conns = proposal->terms.max_conns;
-	ext->max_links = proposal->terms.max_links;
-	memcpy(put(out, eids_len), proposal->eids.eid, eids_len);
-
-	return FIELD_PREP(HDR_V2_MODES, MODES_R) | FIELD_PREP(HDR_V1_MODES, MODES_NONE);
+	if (proposal->smcr_v1) {
+		memcpy(base->v1_gid, proposal->v1_gid.raw, sizeof(base->v1_gid));
+		base->prefixes_offset = cpu_to_be16(*out - (u8 *)(base + 1));
+		build_prefixes(&proposal->prefixes, out);
+	}
+	if (proposal->smcr_v2) {
+		locator->extension_offset = cpu_to_be16(*out - (u8 *)(locator + 1));
+		build_extension(proposal, out);
+	}
+	return FIELD_PREP(HDR_V2_MODES, proposal->smcr_v2 ? MODES_R : MODES_NONE) |
+	       FIELD_PREP(HDR_V1_MODES, proposal->smcr_v1 ? MODES_R : MODES_NONE);
 }
 
-static u8 build_offer(const struct smc_clc_offer *offer, bool confirm, u8 **out)
+static void build_contact(const struct smc_clc_offer *offer, bool confirm, u8 **out)
 {
-	struct offer_wire *base = put(out, sizeof(*base));
-	struct contact_wire *contact;
+	struct contact_wire *contact = put(out, sizeof(*contact));
 
-	memcpy(base->peer_id, offer->peer_id, SMC_PEER_ID_LEN);
-	memcpy(base->gid, offer->end.gid.raw, sizeof(base->gid));
-	memcpy(base->mac, offer->end.mac, ETH_ALEN);
-	put_unaligned_be24(offer->end.qpn, base->qpn);
-	put_unaligned_be24(offer->end.psn, base->psn);
-	base->rkey = cpu_to_be32(offer->rmbe.rkey);
-	base->index = offer->rmbe.index;
-	base->token = cpu_to_be32(offer->rmbe.token);
-	base->addr = cpu_to_be64(offer->rmbe.addr);
-	base->size_and_mtu = FIELD_PREP(HIGH_NIBBLE, offer->rmbe.size_code) |
-			     FIELD_PREP(LOW_NIBBLE, offer->end.mtu);
-	memcpy(base->eid, offer->eid.text, SMC_MAX_EID_LEN);
-	if (!offer->first_contact)
-		return 0;
-
-	contact = put(out, sizeof(*contact));
 	contact->flags = offer->routed ? 0 : CONTACT_DIRECT;
 	contact->os_and_release = FIELD_PREP(HIGH_NIBBLE, OS_LINUX) |
 				  FIELD_PREP(LOW_NIBBLE, offer->terms.release);
@@ -189,10 +217,34 @@ static u8 build_offer(const struct smc_clc_offer *offer, bool confirm, u8 **out)
 	if (confirm) {
 		struct gid_list_wire *gids = put(out, sizeof(*gids));
 
-		gids->count = 1;
-		memcpy(gids->first, offer->end.gid.raw, sizeof(gids->first));
+		gids->count = offer->nr_gids;
+		put_bytes(out, offer->gids, offer->nr_gids * sizeof(*offer->gids));
 	}
-	return HDR_FIRST_CONTACT;
+}
+
+static u8 build_offer(const struct smc_clc_offer *offer, bool confirm, u8 **out)
+{
+	struct offer_wire *base = put(out, sizeof(*base));
+
+	memcpy(base->peer_id, offer->peer_id, SMC_PEER_ID_LEN);
+	memcpy(base->gid, offer->end.gid.raw, sizeof(base->gid));
+	memcpy(base->mac, offer->end.mac, ETH_ALEN);
+	put_unaligned_be24(offer->end.qpn, base->qpn);
+	put_unaligned_be24(offer->end.psn, base->psn);
+	base->rkey = cpu_to_be32(offer->rmbe.rkey);
+	base->index = offer->rmbe.index;
+	base->token = cpu_to_be32(offer->rmbe.token);
+	base->addr = cpu_to_be64(offer->rmbe.addr);
+	base->size_and_mtu = FIELD_PREP(HIGH_NIBBLE, offer->rmbe.size_code) |
+			     FIELD_PREP(LOW_NIBBLE, offer->end.mtu);
+	if (offer->version >= SMC_V2) {
+		struct eid_wire *eid = put(out, sizeof(*eid));
+
+		eid->eid = offer->eid;
+		if (offer->first_contact)
+			build_contact(offer, confirm, out);
+	}
+	return offer->first_contact ? HDR_FIRST_CONTACT : 0;
 }
 
 static u8 build_decline(const struct smc_clc_decline *decline, u8 version, u8 **out)
@@ -202,13 +254,16 @@ static u8 build_decline(const struct smc_clc_decline *decline, u8 version, u8 **
 	memcpy(base->peer_id, decline->peer_id, SMC_PEER_ID_LEN);
 	base->reason = cpu_to_be32(decline->reason);
 	if (version >= SMC_V2) {
+		struct diagnoses_wire *more = put(out, sizeof(*more));
+
 		base->os = FIELD_PREP(HIGH_NIBBLE, OS_LINUX);
-		put(out, DECLINE_V2_PADDING);
+		more->tag = cpu_to_be16(decline->cause ? TAG_VERBENA : 0);
+		more->cause = cpu_to_be16(decline->cause);
 	}
 	return decline->out_of_sync ? HDR_OUT_OF_SYNC : 0;
 }
 
-/* Returns the length. A decline may have either version; the rest are SMC-R version 2. */
+/* Returns the length. A proposal has the layout of version 2, whichever versions it offers. */
 size_t smc_clc_build(const struct smc_clc *clc, u8 wire[SMC_CLC_MAX_LEN])
 {
 	u8 *out = wire;
@@ -229,9 +284,18 @@ size_t smc_clc_build(const struct smc_clc *clc, u8 wire[SMC_CLC_MAX_LEN])
 	return out - wire;
 }
 
+/* Whether a message can begin with these @len bytes, as far as the eye catcher tells. */
+bool smc_clc_may_begin(const u8 *wire, size_t len)
+{
+	const __be32 smcr = cpu_to_be32(EYE_SMCR), smcd = cpu_to_be32(EYE_SMCD);
+
+	len = min(len, sizeof(smcr));
+	return !memcmp(wire, &smcr, len) || !memcmp(wire, &smcd, len);
+}
+
 static bool is_eye_catcher(const u8 *at)
 {
-	return get_unaligned_be32(at) == EYE_SMCR || get_unaligned_be32(at) == EYE_SMCD;
+	return smc_clc_may_begin(at, TRAILER_LEN);
 }
 
 /* The length of the message that starts with @header, or -EPROTO. */
@@ -252,48 +316,84 @@ static bool has_smcr(enum modes modes)
 	return modes == MODES_R || modes == MODES_BOTH;
 }
 
-static struct smc_terms terms_of(u8 release, u8 max_conns, u8 max_links)
+static bool has_smcd(enum modes modes)
 {
-	/* Release 0 has no such fields, and no limits to agree on. */
-	if (!release)
-		return (struct smc_terms) { 0, SMC_GROUP_MAX_CONNS, SMC_GROUP_MAX_LINKS };
-	return (struct smc_terms) { release, max_conns, max_links };
+	return modes == MODES_D || modes == MODES_BOTH;
 }
 
-static int parse_proposal(struct reader *in, u8 flags, struct smc_clc_proposal *proposal)
+static struct smc_terms terms_of(u8 release, u8 max_conns, u8 max_links)
 {
-	const struct proposal_wire *base = take(in, sizeof(*base));
-	const struct locator_wire *locator;
+	return release ? (struct smc_terms) {
+		.release = release,
+		.max_conns = max_conns,
+		.max_links = max_links,
+	} : smc_default_terms();
+}
+
+static int parse_prefixes(struct reader in, size_t offset, struct smc_prefixes *prefixes)
+{
+	const struct prefixes_wire *area = take(&in, offset) ? take(&in, sizeof(*area)) : NULL;
+	const struct smc_ipv6_prefix *ipv6;
+
+	if (!area || area->nr_ipv6 > SMC_IPV6_PREFIXES_MAX)
+		return -EPROTO;
+	ipv6 = take(&in, area->nr_ipv6 * sizeof(*ipv6));
+	if (!ipv6)
+		return -EPROTO;
+
+	prefixes->subnet = area->subnet;
+	prefixes->subnet_len = area->subnet_len;
+	prefixes->nr_ipv6 = area->nr_ipv6;
+	memcpy(prefixes->ipv6, ipv6, area->nr_ipv6 * sizeof(*ipv6));
+	return 0;
+}
+
+static int parse_extension(struct reader in, struct smc_clc_proposal *proposal)
+{
+	const struct locator_wire *locator = take(&in, sizeof(*locator));
 	const struct extension_wire *ext;
 	const struct smc_eid *eids;
 
-	if (!base)
-		return -EPROTO;
-	memcpy(proposal->peer_id, base->peer_id, SMC_PEER_ID_LEN);
-	memcpy(proposal->mac, base->mac, ETH_ALEN);
-	proposal->smcr_v1 = has_smcr(FIELD_GET(HDR_V1_MODES, flags));
-	proposal->smcr_v2 = FIELD_GET(HDR_VERSION, flags) >= SMC_V2 &&
-			    has_smcr(FIELD_GET(HDR_V2_MODES, flags));
-	if (!proposal->smcr_v2)
-		return 0;
-
-	locator = take(in, sizeof(*locator));
 	if (!locator || be16_to_cpu(locator->extension_offset) < LOCATOR_PADDING ||
-	    !take(in, be16_to_cpu(locator->extension_offset)))
+	    !take(&in, be16_to_cpu(locator->extension_offset)))
 		return -EPROTO;
-	ext = take(in, sizeof(*ext));
+	ext = take(&in, sizeof(*ext));
 	if (!ext || ext->nr_eids > SMC_EIDS_MAX)
 		return -EPROTO;
-	eids = take(in, ext->nr_eids * sizeof(*eids));
+	eids = take(&in, ext->nr_eids * sizeof(*eids));
 	if (!eids)
 		return -EPROTO;
 
-	memcpy(proposal->gid.raw, ext->gid, sizeof(ext->gid));
+	memcpy(proposal->v2_gid.raw, ext->gid, sizeof(ext->gid));
 	proposal->terms = terms_of(FIELD_GET(HIGH_NIBBLE, ext->release),
 				   ext->max_conns, ext->max_links);
 	proposal->eids.count = ext->nr_eids;
 	memcpy(proposal->eids.eid, eids, ext->nr_eids * sizeof(*eids));
 	return 0;
+}
+
+static int parse_proposal(struct reader *in, u8 flags, struct smc_clc_proposal *proposal)
+{
+	const struct proposal_wire *base = take(in, sizeof(*base));
+	enum modes v1 = FIELD_GET(HDR_V1_MODES, flags);
+	enum modes v2 = FIELD_GET(HDR_V2_MODES, flags);
+
+	if (!base)
+		return -EPROTO;
+	if (FIELD_GET(HDR_VERSION, flags) < SMC_V2)
+		v2 = MODES_NONE;
+	proposal->smcr_v1 = has_smcr(v1);
+	proposal->smcr_v2 = has_smcr(v2);
+	proposal->smcd_v1 = has_smcd(v1);
+	proposal->smcd_v2 = has_smcd(v2);
+	memcpy(proposal->peer_id, base->peer_id, SMC_PEER_ID_LEN);
+	memcpy(proposal->mac, base->mac, ETH_ALEN);
+	memcpy(proposal->v1_gid.raw, base->v1_gid, sizeof(base->v1_gid));
+
+	if (v1 != MODES_NONE &&
+	    parse_prefixes(*in, be16_to_cpu(base->prefixes_offset), &proposal->prefixes))
+		return -EPROTO;
+	return proposal->smcr_v2 ? parse_extension(*in, proposal) : 0;
 }
 
 static int parse_contact(struct reader *in, struct smc_clc_offer *offer)
@@ -305,13 +405,12 @@ static int parse_contact(struct reader *in, struct smc_clc_offer *offer)
 	if (!contact)
 		return -EPROTO;
 	offer->routed = !(contact->flags & CONTACT_DIRECT);
+	offer->os = FIELD_GET(HIGH_NIBBLE, contact->os_and_release);
 	memcpy(offer->hostname, contact->hostname, SMC_MAX_HOSTNAME_LEN);
 
 	release = FIELD_GET(LOW_NIBBLE, contact->os_and_release);
-	if (!release) {
-		offer->terms = terms_of(0, 0, 0);
+	if (!release)
 		return 0;
-	}
 	limits = take(in, sizeof(*limits));
 	if (!limits)
 		return -EPROTO;
@@ -322,14 +421,15 @@ static int parse_contact(struct reader *in, struct smc_clc_offer *offer)
 static int parse_offer(struct reader *in, u8 flags, struct smc_clc_offer *offer)
 {
 	const struct offer_wire *base;
+	const struct eid_wire *eid;
 
-	if (FIELD_GET(HDR_VERSION, flags) != SMC_V2 || FIELD_GET(HDR_V1_MODES, flags) != MODES_R)
+	if (FIELD_GET(HDR_VERSION, flags) > SMC_V2 || FIELD_GET(HDR_V1_MODES, flags) != MODES_R)
 		return 0;
 	base = take(in, sizeof(*base));
 	if (!base)
 		return -EPROTO;
 
-	offer->smcr_v2 = true;
+	offer->version = FIELD_GET(HDR_VERSION, flags);
 	offer->first_contact = flags & HDR_FIRST_CONTACT;
 	memcpy(offer->peer_id, base->peer_id, SMC_PEER_ID_LEN);
 	memcpy(offer->end.gid.raw, base->gid, sizeof(base->gid));
@@ -344,19 +444,29 @@ static int parse_offer(struct reader *in, u8 flags, struct smc_clc_offer *offer)
 		.index = base->index,
 		.size_code = FIELD_GET(HIGH_NIBBLE, base->size_and_mtu),
 	};
-	memcpy(offer->eid.text, base->eid, SMC_MAX_EID_LEN);
+	offer->terms = smc_default_terms();
+	if (offer->version == SMC_V1)
+		return 0;
+
+	eid = take(in, sizeof(*eid));
+	if (!eid)
+		return -EPROTO;
+	offer->eid = eid->eid;
 	return offer->first_contact ? parse_contact(in, offer) : 0;
 }
 
 static int parse_decline(struct reader *in, u8 flags, struct smc_clc_decline *decline)
 {
 	const struct decline_wire *base = take(in, sizeof(*base));
+	const struct diagnoses_wire *more = take(in, sizeof(*more));
 
 	if (!base)
 		return -EPROTO;
 	decline->out_of_sync = flags & HDR_OUT_OF_SYNC;
 	memcpy(decline->peer_id, base->peer_id, SMC_PEER_ID_LEN);
 	decline->reason = be32_to_cpu(base->reason);
+	if (more && be16_to_cpu(more->tag) == TAG_VERBENA)
+		decline->cause = be16_to_cpu(more->cause);
 	return 0;
 }
 
@@ -380,47 +490,4 @@ int smc_clc_parse(const u8 *wire, size_t len, struct smc_clc *clc)
 	if (clc->type == SMC_CLC_DECLINE)
 		return parse_decline(&in, header->flags, &clc->decline);
 	return parse_offer(&in, header->flags, &clc->offer);
-}
-
-static int check_terms(const struct smc_terms *terms)
-{
-	if (terms->release > SMC_RELEASE)
-		return SMC_REASON_RELEASE;
-	if (terms->max_conns < SMC_GROUP_MIN_CONNS)
-		return SMC_REASON_MAX_CONNS;
-	if (!terms->max_links || terms->max_links > SMC_GROUP_MAX_LINKS)
-		return SMC_REASON_MAX_LINKS;
-	return 0;
-}
-
-int smc_clc_check_proposal(const struct smc_clc_proposal *proposal, struct smc_terms *agreed)
-{
-	if (!proposal->smcr_v2)
-		return proposal->smcr_v1 ? SMC_REASON_VERSION : SMC_REASON_NO_ISM_DEVICE;
-	if (!proposal->eids.count)
-		return SMC_REASON_NO_EID;
-
-	agreed->release = min(proposal->terms.release, SMC_RELEASE);
-	agreed->max_conns = min(proposal->terms.max_conns, SMC_GROUP_MAX_CONNS);
-	agreed->max_links = min(proposal->terms.max_links, SMC_GROUP_MAX_LINKS);
-	return check_terms(agreed);
-}
-
-int smc_clc_check_offer(const struct smc_clc_offer *offer)
-{
-	const struct smc_rmbe *rmbe = &offer->rmbe;
-	u64 end;
-
-	if (!offer->smcr_v2)
-		return SMC_REASON_MODE;
-	if (!rmbe->index ||
-	    check_add_overflow(rmbe->addr, (u64)rmbe->index * smc_buf_size(rmbe->size_code), &end))
-		return SMC_REASON_PEER_BUFFER;
-	if (!offer->first_contact)
-		return 0;
-
-	/* Queue pairs 0 and 1 are for management. */
-	if (offer->end.qpn < 2 || offer->end.mtu < IB_MTU_256 || offer->end.mtu > IB_MTU_4096)
-		return SMC_REASON_LINK_SETUP;
-	return check_terms(&offer->terms);
 }

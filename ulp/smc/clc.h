@@ -3,10 +3,12 @@
 #ifndef _VERBENA_SMC_CLC_H
 #define _VERBENA_SMC_CLC_H
 
-#include "smc.h"
+#include "fallback.h"
+#include "prefix.h"
 
 #define SMC_CLC_HEADER_LEN	8
 #define SMC_CLC_MAX_LEN		1024	/* a proposal with every option is 652 bytes */
+#define SMC_CLC_GIDS_MAX	8
 
 enum smc_clc_type {
 	SMC_CLC_PROPOSAL = 1,
@@ -15,35 +17,46 @@ enum smc_clc_type {
 	SMC_CLC_DECLINE,
 };
 
-/* The GID, terms and EIDs are those of SMC-R version 2. */
 struct smc_clc_proposal {
 	bool smcr_v1;
 	bool smcr_v2;
+	bool smcd_v1;			/* these two are read, and never sent */
+	bool smcd_v2;
 	u8 peer_id[SMC_PEER_ID_LEN];
 	u8 mac[ETH_ALEN];
-	union ib_gid gid;
+
+	union ib_gid v1_gid;
+	struct smc_prefixes prefixes;
+
+	union ib_gid v2_gid;
 	struct smc_terms terms;
 	struct smc_eids eids;
 };
 
-/* An Accept or a Confirm. Unless it is for SMC-R version 2, all of it is zero. */
+/* An Accept or a Confirm. Unless it is for SMC-R, all of it is zero. */
 struct smc_clc_offer {
-	bool smcr_v2;
+	u8 version;			/* of SMC-R */
 	bool first_contact;
 	u8 peer_id[SMC_PEER_ID_LEN];
 	struct smc_endpoint end;
 	struct smc_rmbe rmbe;
+	struct smc_terms terms;		/* on first contact */
+
+	/* In version 2 only, and all but the EID on first contact only: */
 	struct smc_eid eid;
-	/* On first contact only: */
 	bool routed;
-	struct smc_terms terms;
+	u8 os;
 	u8 hostname[SMC_MAX_HOSTNAME_LEN];
+	/* Where the client could have links. They are sent, and never read. */
+	u8 nr_gids;
+	union ib_gid gids[SMC_CLC_GIDS_MAX];
 };
 
 struct smc_clc_decline {
 	bool out_of_sync;
 	u8 peer_id[SMC_PEER_ID_LEN];
 	u32 reason;
+	enum smc_cause cause;		/* in version 2, from Verbena; may be one that we lack */
 };
 
 struct smc_clc {
@@ -56,12 +69,18 @@ struct smc_clc {
 	};
 };
 
+/* What holds where release 1 has not negotiated anything else. */
+static inline struct smc_terms smc_default_terms(void)
+{
+	return (struct smc_terms) {
+		.max_conns = SMC_GROUP_MAX_CONNS,
+		.max_links = SMC_GROUP_MAX_LINKS,
+	};
+}
+
 size_t smc_clc_build(const struct smc_clc *clc, u8 wire[SMC_CLC_MAX_LEN]);
+bool smc_clc_may_begin(const u8 *wire, size_t len);
 int smc_clc_length(const u8 header[SMC_CLC_HEADER_LEN]);
 int smc_clc_parse(const u8 *wire, size_t len, struct smc_clc *clc);
-
-/* These return 0, or the enum smc_reason for which a well-formed message is of no use. */
-int smc_clc_check_proposal(const struct smc_clc_proposal *proposal, struct smc_terms *agreed);
-int smc_clc_check_offer(const struct smc_clc_offer *offer);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/sock_diag.h>
 #include <net/genetlink.h>
 
+#include "abi.h"
 #include "report.h"
 
 static bool wants(const struct smc_diag_req *request, int attr)
@@ -13,11 +14,28 @@ static bool wants(const struct smc_diag_req *request, int attr)
 	return request->diag_ext & BIT(attr - 1);
 }
 
+static int put_why(struct sk_buff *skb, const struct smc_fallback *why)
+{
+	struct nlattr *nest = nla_nest_start(skb, SMC_DIAG_WHY);
+
+	if (!nest || smc_fallback_put(skb, why))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
 static int put_attrs(struct sk_buff *skb, const struct smc_diag_req *request,
 		     const struct smc_report *report)
 {
+	struct smc_diag_fallback codes = {
+		.reason = report->why.reason,
+		.peer_diagnosis = report->why.peer_reason,
+	};
+
 	if (nla_put_u8(skb, SMC_DIAG_SHUTDOWN, report->msg.diag_shutdown) ||
-	    nla_put(skb, SMC_DIAG_FALLBACK, sizeof(report->fallback), &report->fallback))
+	    nla_put(skb, SMC_DIAG_FALLBACK, sizeof(codes), &codes))
+		return -EMSGSIZE;
+	if (request->diag_ext & SMC_DIAG_EXT_WHY && report->why.cause && put_why(skb, &report->why))
 		return -EMSGSIZE;
 	if (!report->has_link)
 		return 0;

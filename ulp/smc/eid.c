@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <net/genetlink.h>
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/ctype.h>
+#include <linux/moduleparam.h>
 
 #include "eid.h"
 
@@ -28,6 +31,88 @@ const struct smc_eid *smc_eids_find(const struct smc_eids *eids, const struct sm
 	return NULL;
 }
 
+/* Pasted text brings no-break spaces and byte order marks. */
+static const char *skip_blanks(const char *text)
+{
+	for (;;) {
+		size_t len = str_has_prefix(text, "\xc2\xa0") ?:
+			     str_has_prefix(text, "\xef\xbb\xbf") ?:
+			     isascii(*text) && isspace(*text);
+
+		if (!len)
+			return text;
+		text += len;
+	}
+}
+
+/*
+ * Adds to @eids those in a list with commas, in any case and with any blanks
+ * around them. Returns 0, -EINVAL or, for more than a namespace holds, -ERANGE.
+ */
+int smc_eids_parse(const char *typed, struct smc_eids *eids)
+{
+	for (const char *at = skip_blanks(typed); *at; at = skip_blanks(at)) {
+		struct smc_eid eid;
+		size_t len = 0;
+
+		if (*at == ',') {
+			at++;
+			continue;
+		}
+		memset(eid.text, ' ', sizeof(eid.text));
+		while (len < sizeof(eid.text) && isascii(*at) && isgraph(*at) && *at != ',')
+			eid.text[len++] = toupper(*at++);
+		at = skip_blanks(at);
+		if ((*at && *at != ',') || !smc_eid_is_valid(&eid))
+			return -EINVAL;
+		if (smc_eids_find(eids, &eid))
+			continue;
+		if (eids->count == SMC_MAX_UEID)
+			return -ERANGE;
+		eids->eid[eids->count++] = eid;
+	}
+	return 0;
+}
+
+/* Fixed before the first namespace reads them. */
+static struct smc_eids initial_eids;
+
+static int set_initial_eids(const char *typed, const struct kernel_param *param)
+{
+	struct smc_eids eids = initial_eids;
+	int ret = smc_eids_parse(typed, &eids);
+
+	if (ret == -ERANGE)
+		pr_err("ueid takes %d EIDs at most\n", SMC_MAX_UEID);
+	else if (ret)
+		pr_err("ueid takes EIDs with commas between them; each is up to %d letters, digits, '.' and '-', and starts with a letter or a digit\n",
+		       SMC_MAX_EID_LEN);
+	else
+		initial_eids = eids;
+	return ret;
+}
+
+static int get_initial_eids(char *buf, const struct kernel_param *param)
+{
+	int len = 0;
+
+	for (unsigned int i = 0; i < initial_eids.count; i++) {
+		const char *text = initial_eids.eid[i].text;
+		const char *end = memchr(text, ' ', SMC_MAX_EID_LEN);
+
+		len += scnprintf(buf + len, PAGE_SIZE - len, "%s%.*s", i ? "," : "",
+				 end ? (int)(end - text) : SMC_MAX_EID_LEN, text);
+	}
+	return len + scnprintf(buf + len, PAGE_SIZE - len, "\n");
+}
+
+static const struct kernel_param_ops initial_eids_ops = {
+	.set = set_initial_eids,
+	.get = get_initial_eids,
+};
+module_param_cb(ueid, &initial_eids_ops, NULL, 0444);
+MODULE_PARM_DESC(ueid, "The EIDs that each network namespace starts with, separated by commas");
+
 void smc_eids_get(const struct net *net, struct smc_eids *eids)
 {
 	struct smc_net *sn = smc_net(net);
@@ -50,7 +135,7 @@ static const struct smc_eid *requested_eid(struct genl_info *info)
 	return nla_data(attr);
 }
 
-static int add_eid(struct sk_buff *skb, struct genl_info *info)
+int smc_eid_add(struct sk_buff *skb, struct genl_info *info)
 {
 	struct smc_net *sn = smc_net(genl_info_net(info));
 	const struct smc_eid *eid = requested_eid(info);
@@ -71,7 +156,7 @@ static int add_eid(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
-static int remove_eid(struct sk_buff *skb, struct genl_info *info)
+int smc_eid_remove(struct sk_buff *skb, struct genl_info *info)
 {
 	struct smc_net *sn = smc_net(genl_info_net(info));
 	const struct smc_eid *eid = requested_eid(info);
@@ -93,7 +178,7 @@ static int remove_eid(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
-static int flush_eids(struct sk_buff *skb, struct genl_info *info)
+int smc_eid_flush(struct sk_buff *skb, struct genl_info *info)
 {
 	struct smc_net *sn = smc_net(genl_info_net(info));
 
@@ -102,57 +187,15 @@ static int flush_eids(struct sk_buff *skb, struct genl_info *info)
 	return 0;
 }
 
-static int dump_eids(struct sk_buff *skb, struct netlink_callback *cb)
+void smc_eid_net_init(struct net *net)
 {
-	char text[SMC_MAX_EID_LEN + 1] = {};
-	struct smc_eids eids;
+	struct smc_net *sn = smc_net(net);
 
-	smc_eids_get(sock_net(skb->sk), &eids);
-	for (; cb->args[0] < eids.count; cb->args[0]++) {
-		void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
-					   genl_info_dump(cb)->family, NLM_F_MULTI,
-					   SMC_NETLINK_DUMP_UEID);
-
-		memcpy(text, eids.eid[cb->args[0]].text, SMC_MAX_EID_LEN);
-		if (!header || nla_put_string(skb, SMC_NLA_EID_TABLE_ENTRY, text)) {
-			genlmsg_cancel(skb, header);
-			return -EMSGSIZE;
-		}
-		genlmsg_end(skb, header);
-	}
-	return 0;
+	mutex_init(&sn->eids_mutex);
+	sn->eids = initial_eids;
 }
 
-static const struct nla_policy eid_policy[] = {
-	[SMC_NLA_EID_TABLE_ENTRY] = { .type = NLA_STRING, .len = SMC_MAX_EID_LEN },
-};
-
-static const struct genl_small_ops eid_ops[] = {
-	{ .cmd = SMC_NETLINK_DUMP_UEID, .dumpit = dump_eids },
-	{ .cmd = SMC_NETLINK_ADD_UEID, .doit = add_eid, .flags = GENL_UNS_ADMIN_PERM },
-	{ .cmd = SMC_NETLINK_REMOVE_UEID, .doit = remove_eid, .flags = GENL_UNS_ADMIN_PERM },
-	{ .cmd = SMC_NETLINK_FLUSH_UEID, .doit = flush_eids, .flags = GENL_UNS_ADMIN_PERM },
-};
-
-static struct genl_family smc_family __ro_after_init = {
-	.name		= SMC_GENL_FAMILY_NAME,
-	.version	= SMC_GENL_FAMILY_VERSION,
-	.module		= THIS_MODULE,
-	.netnsok	= true,
-	.parallel_ops	= true,
-	.maxattr	= SMC_NLA_EID_TABLE_MAX,
-	.policy		= eid_policy,
-	.small_ops	= eid_ops,
-	.n_small_ops	= ARRAY_SIZE(eid_ops),
-	.resv_start_op	= SMC_NETLINK_FLUSH_UEID + 1,
-};
-
-int __init smc_eid_init(void)
+void smc_eid_net_exit(struct net *net)
 {
-	return genl_register_family(&smc_family);
-}
-
-void smc_eid_exit(void)
-{
-	genl_unregister_family(&smc_family);
+	mutex_destroy(&smc_net(net)->eids_mutex);
 }

@@ -60,7 +60,8 @@ static const struct {
 		"See 'rdma link', and check the cable.",
 	},
 	[SMC_CAUSE_NO_GID] = {
-		SMC_REASON_NO_DEVICE, "the RoCE port has no GID for the connection's VLAN and subnet",
+		SMC_REASON_NO_DEVICE,
+		"the RoCE port has no GID for the connection's VLAN and subnet",
 		"Give the port's interface that VLAN, and an address in that subnet.",
 	},
 	[SMC_CAUSE_IPV6_NEEDS_V1] = {
@@ -103,7 +104,8 @@ static const struct {
 		"Give the client a RoCE device.",
 	},
 	[SMC_CAUSE_NOT_PROPOSED] = {
-		SMC_REASON_MODE, "the server chose SMC-D, a version or an EID that was not proposed",
+		SMC_REASON_MODE,
+		"the server chose SMC-D, a version or an EID that was not proposed",
 		PEERS_FAULT,
 	},
 	[SMC_CAUSE_RELEASE] = {
@@ -134,7 +136,8 @@ static const struct {
 		"See the kernel log, and 'rdma resource' for a device that is full.",
 	},
 	[SMC_CAUSE_PEER_QUEUE_PAIR] = {
-		SMC_REASON_LINK_SETUP, "the peer names an impossible queue pair or MTU", PEERS_FAULT,
+		SMC_REASON_LINK_SETUP, "the peer names an impossible queue pair or MTU",
+		PEERS_FAULT,
 	},
 	[SMC_CAUSE_PEER_BUFFER] = {
 		SMC_REASON_PEER_BUFFER, "the peer names an impossible buffer", PEERS_FAULT,
@@ -152,8 +155,17 @@ static const struct {
 		"The kernel log says why. The next connection starts a new one.",
 	},
 	[SMC_CAUSE_UNKNOWN_GROUP] = {
-		SMC_REASON_OUT_OF_SYNC, "the server named a link group that the client does not have",
+		SMC_REASON_OUT_OF_SYNC,
+		"the server named a link group that the client does not have",
 		"That can follow a restart. The next connection starts a new one.",
+	},
+	[SMC_CAUSE_UNKNOWN_LINK] = {
+		SMC_REASON_UNKNOWN_LINK, "the server named a link that the client has just lost",
+		"The kernel log says why. The next connection takes another link.",
+	},
+	[SMC_CAUSE_TOO_MANY_GROUPS] = {
+		SMC_REASON_MEMORY, "there are too many link groups, in all or with this client",
+		"See 'smcctl links'. Raise net.smc.smcr_max_conns_per_lgr if it has been lowered.",
 	},
 	[SMC_CAUSE_ROCE_V1_SILENT] = {
 		SMC_REASON_LINK_TIMEOUT, "no answer over RoCE v1",
@@ -203,7 +215,8 @@ static bool put_words(struct sk_buff *skb, enum smc_cause cause, int check, int 
 	struct smc_words words = smc_cause_words(cause);
 
 	return words.check &&
-	       (nla_put_string(skb, check, words.check) || nla_put_string(skb, advice, words.advice));
+	       (nla_put_string(skb, check, words.check) ||
+		nla_put_string(skb, advice, words.advice));
 }
 
 /* Appends SMC_NLA_WHY_* attributes. Returns 0 or -EMSGSIZE. */

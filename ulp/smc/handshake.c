@@ -18,6 +18,11 @@
  * A side may send a Decline in place of its next message, and both then stay
  * on TCP. Only the side whose turn it is ever does: two Declines that crossed
  * would reach the programs as data. A side that waits in vain fails instead.
+ *
+ * Some servers and proxies echo TCP options that they do not know. To them our
+ * Proposal is the program's data, so that connection is spoilt. If a server has
+ * never sent us a CLC message and does not now, the client resets the connection
+ * and makes another without the option: REDIAL.
  */
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
@@ -25,25 +30,29 @@
 #include <linux/utsname.h>
 #include <net/tcp.h>
 
-#include "clc.h"
+#include "clc_tcp.h"
 #include "conn.h"
-#include "eid.h"
 #include "handshake.h"
+#include "history.h"
+#include "means.h"
+#include "stats.h"
 
 /* A Linux peer does its handshakes one at a time, so its answer can be long in coming. */
 #define PEER_TIME	(30 * HZ)
-/* It waits 6 s for our Accept or Confirm, and as a client 5 s for the link's outcome. */
+/* For the Accept of a server that may not speak SMC at all. */
+#define STRANGER_TIME	(4 * HZ)
+/* Linux waits 6 s for our Accept or Confirm, and as a client 5 s for the link's outcome. */
 #define GROUP_TIME	(2 * HZ)
 #define RKEY_TIME	(3 * HZ)
 #define LINK_TIME	(4 * HZ)
 
-#define DEFAULT_BUFFER	SZ_64K
-
+/* A step returns the next one, -EAGAIN to be run again after an event, or an errno to fail. */
 enum step {
-	STEP_CONNECT,
+	STEP_CONNECT = 1,
 	STEP_ACCEPT,
 	STEP_CLIENT_RKEY,
 	STEP_LINK_REQUEST,
+	STEP_REDIAL,
 
 	STEP_PROPOSAL,
 	STEP_GROUP,
@@ -51,45 +60,47 @@ enum step {
 	STEP_CONFIRM,
 	STEP_LINK_REPLY,
 
-	STEP_DONE,
+	STEP_DECLINE,
+	STEP_ON_TCP,
+	STEP_ON_RDMA,
 };
 
 struct smc_handshake {
 	enum smc_role role;
 	struct sock *sk;
-	struct socket *tcp;
+	struct sock *tcp;
 	struct delayed_work *work;
 	enum step step;
 	unsigned long deadline;
+	struct smc_fallback why;
 
-	u8 version;			/* of our Decline */
+	struct sockaddr_storage server;	/* to redial */
+	int server_len;
+	bool patient;			/* the wait for the Accept has been prolonged */
+
+	u8 decline_version;
 	bool first_contact;
 	bool rmb_disclosed;		/* the peer may be writing to it */
-	bool tcp_ended;
-	struct smc_eid eid;
-	struct smc_terms terms;
-	struct smc_group_key key;
-	struct smc_endpoint peer;
+	struct smc_choice choice;
+	struct smc_group_request request;
 	struct smc_hop hop;
 	struct smc_group *group;
 	struct smc_conn *conn;
 	wait_queue_entry_t group_events;
 	struct smc_buf *awaited;	/* read by on_group_event() */
 
+	struct smc_means means;
 	struct smc_clc in;
 	struct smc_clc out;
-	size_t received;
-	u8 rx[SMC_CLC_MAX_LEN];
-	u8 tx[SMC_CLC_MAX_LEN];
+	struct smc_clc_tcp io;
 };
 
-/*
- * A step returns the next one, -EAGAIN to be run again after an event, another
- * negative errno to fail, or an enum smc_reason to stay on TCP.
- */
-static bool is_reason(int result)
+/* Padded with spaces. */
+void smc_hostname(u8 name[SMC_MAX_HOSTNAME_LEN])
 {
-	return result > STEP_DONE;
+	const char *node = init_utsname()->nodename;
+
+	memcpy_and_pad(name, SMC_MAX_HOSTNAME_LEN, node, strnlen(node, SMC_MAX_HOSTNAME_LEN), ' ');
 }
 
 static bool has_expired(const struct smc_handshake *hs)
@@ -97,86 +108,124 @@ static bool has_expired(const struct smc_handshake *hs)
 	return time_is_before_eq_jiffies(hs->deadline);
 }
 
-static int send_clc(struct smc_handshake *hs)
+/* Returns 0 for SMC_CAUSE_NONE, so that checks can be chained. */
+static int decline(struct smc_handshake *hs, enum smc_cause cause)
 {
-	struct kvec vec = { .iov_base = hs->tx, .iov_len = smc_clc_build(&hs->out, hs->tx) };
-	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
-	struct sock *tcp = hs->tcp->sk;
-	int sent;
-
-	/* The send queue is all but empty, so a short write means that memory is. */
-	sent = kernel_sendmsg(hs->tcp, &msg, &vec, 1, vec.iov_len);
-	if (sent != vec.iov_len)
-		return sent < 0 && sent != -EAGAIN ? -ECONNRESET : -ENOBUFS;
-
-	if (tcp_sk(tcp)->nonagle & TCP_NAGLE_CORK) {
-		tcp_sock_set_cork(tcp, false);
-		tcp_sock_set_cork(tcp, true);
-	}
-	return 0;
+	hs->why = smc_fallback_for(cause);
+	return cause ? STEP_DECLINE : 0;
 }
 
-static struct smc_clc *begin_clc(struct smc_handshake *hs, enum smc_clc_type type)
+static int fail(struct smc_handshake *hs, enum smc_cause cause, int error)
+{
+	hs->why = (struct smc_fallback) { .cause = cause };
+	return error;
+}
+
+/* Takes the result of a call to the channel or the group. */
+static int heed(struct smc_handshake *hs, int result)
+{
+	switch (result) {
+	case 0:
+	case -EAGAIN:
+		return result;
+	case -EPROTO:
+		return fail(hs, SMC_CAUSE_CONTRADICTION, result);
+	case SMC_REASON_REGISTER:
+		return decline(hs, SMC_CAUSE_RKEY);
+	case SMC_REASON_PEER_BUFFER:
+		return decline(hs, SMC_CAUSE_PEER_BUFFER);
+	case SMC_REASON_EYE_CATCHER:
+		return decline(hs, SMC_CAUSE_EYE_CATCHER);
+	case -ENOMEM:
+	case SMC_REASON_MEMORY:
+		return decline(hs, SMC_CAUSE_MEMORY);
+	default:
+		return decline(hs, SMC_CAUSE_GROUP_ENDED);
+	}
+}
+
+/* Once the peer has moved to RDMA it would not read a Decline. */
+static int too_late(struct smc_handshake *hs, int result)
+{
+	return result == STEP_DECLINE ? fail(hs, hs->why.cause, -EPROTO) : result;
+}
+
+static struct smc_clc *begin_clc(struct smc_handshake *hs, enum smc_clc_type type, u8 version)
 {
 	memset(&hs->out, 0, sizeof(hs->out));
 	hs->out.type = type;
-	hs->out.version = hs->version;
+	hs->out.version = version;
 	return &hs->out;
 }
 
-/* Never reads past @len: what follows a Decline belongs to the program. */
-static int receive_up_to(struct smc_handshake *hs, size_t len)
+static int send_clc(struct smc_handshake *hs)
 {
-	while (hs->received < len) {
-		struct kvec vec = {
-			.iov_base = hs->rx + hs->received,
-			.iov_len = len - hs->received,
-		};
-		struct msghdr msg = {};
-		int got = kernel_recvmsg(hs->tcp, &msg, &vec, 1, vec.iov_len, MSG_DONTWAIT);
+	int ret = smc_clc_send(&hs->io, &hs->out);
 
-		if (!got)
-			hs->tcp_ended = true;
-		if (got <= 0)
-			return got ?: -ECONNRESET;
-		hs->received += got;
-	}
-	return 0;
+	return ret ? fail(hs, ret == -ENOBUFS ? SMC_CAUSE_MEMORY : SMC_CAUSE_PEER_GONE, ret) : 0;
+}
+
+static struct smc_fallback declined_by_peer(const struct smc_clc_decline *decline)
+{
+	struct smc_fallback why = smc_fallback_for(SMC_CAUSE_PEER_DECLINED);
+
+	why.peer_reason = decline->reason;
+	why.peer_cause = decline->cause;
+	return why;
+}
+
+static int take_decline(struct smc_handshake *hs)
+{
+	hs->why = declined_by_peer(&hs->in.decline);
+	hs->rmb_disclosed = false;
+	if (hs->in.decline.out_of_sync && hs->group)
+		smc_group_fail(hs->group, SMC_FAULT_OUT_OF_SYNC);
+	return STEP_ON_TCP;
 }
 
 static int receive_clc(struct smc_handshake *hs, enum smc_clc_type expected)
 {
-	int len, ret;
+	int ret = smc_clc_receive(&hs->io, &hs->in);
 
-	ret = receive_up_to(hs, SMC_CLC_HEADER_LEN);
-	if (ret)
+	if (ret == -EAGAIN)
 		return ret;
-	len = smc_clc_length(hs->rx);
-	ret = len < 0 ? len : receive_up_to(hs, len) ?: smc_clc_parse(hs->rx, len, &hs->in);
+	if (ret == -EPROTO || ret == -EILSEQ)
+		return fail(hs, SMC_CAUSE_MALFORMED, -EPROTO);
 	if (ret)
-		return ret;
+		return fail(hs, SMC_CAUSE_PEER_GONE, ret);
+	if (hs->in.type != expected && hs->in.type != SMC_CLC_DECLINE)
+		return fail(hs, SMC_CAUSE_MISPLACED, -EPROTO);
 
-	hs->received = 0;
-	if (hs->in.type == SMC_CLC_DECLINE)
-		return SMC_REASON_PEER_DECLINED;
-	return hs->in.type == expected ? 0 : -EPROTO;
+	if (hs->role == SMC_CLIENT)
+		smc_history_note_speaker(hs->tcp);
+	return hs->in.type == SMC_CLC_DECLINE ? take_decline(hs) : 0;
+}
+
+/* While the link is confirmed over RoCE, only a Decline can come over TCP. */
+static int watch_for_decline(struct smc_handshake *hs)
+{
+	int ret = receive_clc(hs, SMC_CLC_DECLINE);
+
+	/* A peer that has finished may close, and its FIN may overtake its reply. */
+	return hs->io.ended ? -EAGAIN : ret;
 }
 
 static int send_offer(struct smc_handshake *hs, enum smc_clc_type type)
 {
-	struct smc_clc_offer *offer = &begin_clc(hs, type)->offer;
-	const char *hostname = init_utsname()->nodename;
-	int ret = smc_channel_describe(hs->conn, &offer->end, &offer->rmbe);
+	struct smc_clc_offer *offer = &begin_clc(hs, type, hs->choice.version)->offer;
+	int ret = heed(hs, smc_channel_describe(hs->conn, &offer->end, &offer->rmbe));
 
 	if (ret)
 		return ret;
+	offer->version = hs->choice.version;
 	offer->first_contact = hs->first_contact;
-	smc_system_id(offer->peer_id);
-	offer->eid = hs->eid;
+	offer->terms = hs->choice.terms;
+	offer->eid = hs->choice.eid;
 	offer->routed = hs->hop.routed;
-	offer->terms = hs->terms;
-	memcpy_and_pad(offer->hostname, sizeof(offer->hostname), hostname,
-		       strnlen(hostname, sizeof(offer->hostname)), ' ');
+	smc_system_id(offer->peer_id);
+	smc_hostname(offer->hostname);
+	if (type == SMC_CLC_CONFIRM && offer->first_contact && offer->version == SMC_V2)
+		offer->nr_gids = smc_group_local_gids(hs->group, offer->gids);
 
 	hs->rmb_disclosed = true;
 	return send_clc(hs);
@@ -191,29 +240,37 @@ static int on_group_event(wait_queue_entry_t *entry, unsigned int mode, int flag
 	return 0;
 }
 
-/* Returns 0 or a reason. Without @may_create, only an existing group will do. */
-static int join_group(struct smc_handshake *hs, struct smc_group_request *request, bool may_create)
+static enum smc_cause why_no_group(long error)
 {
-	struct smc_path path = {};
-	struct smc_group *group;
+	switch (error) {
+	case -ENOENT:
+		return SMC_CAUSE_UNKNOWN_GROUP;
+	case -ENOLINK:
+		return SMC_CAUSE_UNKNOWN_LINK;
+	case -EDQUOT:
+		return SMC_CAUSE_TOO_MANY_GROUPS;
+	case -ENOMEM:
+		return SMC_CAUSE_MEMORY;
+	default:
+		return SMC_CAUSE_QUEUE_PAIR;
+	}
+}
 
-	if (smc_path_get(hs->tcp->sk, SMC_V2, &path))
-		return SMC_REASON_NO_ROCE_DEVICE;
+/* The one that hs->request asks for. Puts @path. */
+static int join_group(struct smc_handshake *hs, struct smc_path *path)
+{
+	struct smc_group_request *request = &hs->request;
+	struct smc_group *group;
 
 	request->net = sock_net(hs->sk);
 	request->role = hs->role;
-	request->key = hs->key;
-	request->terms = hs->terms;
-	request->path = &path;
-	request->peer = hs->peer;
-	request->may_create = may_create;
+	request->terms = hs->choice.terms;
+	request->path = path;
 	group = smc_group_join(request, &hs->first_contact);
-	smc_path_put(&path);
-
-	if (group == ERR_PTR(-ENOENT) && !may_create)
-		return SMC_REASON_OUT_OF_SYNC;
+	smc_path_put(path);
 	if (IS_ERR(group))
-		return group == ERR_PTR(-ENOMEM) ? SMC_REASON_MEMORY : SMC_REASON_LINK_SETUP;
+		return decline(hs, why_no_group(PTR_ERR(group)));
+
 	hs->group = group;
 	add_wait_queue(&group->events, &hs->group_events);
 	return 0;
@@ -240,10 +297,18 @@ static void leave_group(struct smc_handshake *hs)
 	hs->conn = NULL;
 }
 
-/* The socket layer doubles what the program asks for, to allow for overhead that we lack. */
-static u32 buffer_size(const struct sock *sk, int set_by_user, int size)
+static int connect_group(struct smc_handshake *hs, const struct smc_clc_offer *theirs)
 {
-	return sk->sk_userlocks & set_by_user ? size / 2 : DEFAULT_BUFFER;
+	struct smc_group_peer about = {
+		.eid = hs->choice.eid,
+		.os = theirs->os,
+		.routed = hs->hop.routed,
+	};
+
+	memcpy(about.hostname, theirs->hostname, sizeof(about.hostname));
+	if (smc_group_connect(hs->group, &theirs->end, &hs->hop, &about))
+		return decline(hs, SMC_CAUSE_QUEUE_PAIR);
+	return 0;
 }
 
 static int create_conn(struct smc_handshake *hs)
@@ -251,163 +316,228 @@ static int create_conn(struct smc_handshake *hs)
 	struct sock *sk = hs->sk;
 	struct smc_conn *conn;
 
-	conn = smc_conn_create(hs->group, buffer_size(sk, SOCK_SNDBUF_LOCK, sk->sk_sndbuf),
-			       buffer_size(sk, SOCK_RCVBUF_LOCK, sk->sk_rcvbuf));
+	/* The socket layer doubles the sizes, to allow for overhead that we lack. */
+	conn = smc_conn_create(hs->group, sk->sk_sndbuf / 2, sk->sk_rcvbuf / 2);
 	if (IS_ERR(conn))
-		return conn == ERR_PTR(-ENOMEM) ? SMC_REASON_MEMORY : SMC_REASON_NO_ACTIVE_LINK;
-
+		return decline(hs, conn == ERR_PTR(-ENOMEM) ? SMC_CAUSE_MEMORY :
+							      SMC_CAUSE_GROUP_ENDED);
 	hs->conn = conn;
 	WRITE_ONCE(hs->awaited, conn->rmb);
 	return 0;
 }
 
-/* RoCE would carry in the clear what the administrator wants encrypted. */
-static bool uses_ipsec(struct sock *tcp)
+static int set_peer(struct smc_handshake *hs, const struct smc_clc_offer *theirs)
 {
-	struct dst_entry *dst;
-
-	guard(rcu)();
-	dst = __sk_dst_get(tcp);
-	return dst && dst_xfrm(dst);
+	return heed(hs, smc_channel_set_peer(hs->conn, &theirs->end, &theirs->rmbe));
 }
 
-/* Checks that RoCE can take this connection's way, and notes our GID and MAC address on it. */
-static int find_local_end(struct smc_handshake *hs, struct smc_endpoint *local, bool route)
+static int await_rkey(struct smc_handshake *hs)
 {
-	struct smc_path path;
-	int ret;
+	int ret = heed(hs, smc_channel_announce(hs->conn));
 
-	if (uses_ipsec(hs->tcp->sk))
-		return SMC_REASON_IPSEC;
-	if (smc_path_get(hs->tcp->sk, SMC_V2, &path))
-		return SMC_REASON_NO_DEVICE;
-	local->gid = path.gid->gid;
-	memcpy(local->mac, path.mac, ETH_ALEN);
-	ret = route ? smc_path_first_hop(sock_net(hs->sk), &path, &hs->peer.gid, &hs->hop) : 0;
-	smc_path_put(&path);
-	return ret;
+	return ret == -EAGAIN && has_expired(hs) ? decline(hs, SMC_CAUSE_RKEY) : ret;
 }
 
-static int connect_group(struct smc_handshake *hs, const struct smc_endpoint *peer)
+/* Returns 0 once TCP has connected. */
+static int await_tcp(struct smc_handshake *hs, bool *offered)
 {
-	struct smc_group_peer about = { .eid = hs->eid, .routed = hs->hop.routed };
+	int state;
 
-	return smc_group_connect(hs->group, peer, &hs->hop, &about) ? SMC_REASON_LINK_SETUP : 0;
+	lock_sock(hs->tcp);
+	state = hs->tcp->sk_state;
+	*offered = tcp_sk(hs->tcp)->syn_smc;
+	release_sock(hs->tcp);
+	if (state == TCP_SYN_SENT || state == TCP_SYN_RECV)
+		return -EAGAIN;
+	return state == TCP_CLOSE ? sock_error(hs->tcp) ?: -ECONNABORTED : 0;
 }
 
 static int step_connect(struct smc_handshake *hs)
 {
-	struct smc_clc_proposal *proposal = &begin_clc(hs, SMC_CLC_PROPOSAL)->proposal;
-	struct sock *tcp = hs->tcp->sk;
-	struct smc_endpoint local;
-	int state, ret;
+	struct smc_clc_proposal *proposal = &begin_clc(hs, SMC_CLC_PROPOSAL, SMC_V2)->proposal;
 	bool offered;
+	int ret;
 
-	lock_sock(tcp);
-	state = tcp->sk_state;
-	offered = tcp_sk(tcp)->syn_smc;
-	release_sock(tcp);
-	if (state == TCP_SYN_SENT || state == TCP_SYN_RECV)
-		return -EAGAIN;
-	if (state == TCP_CLOSE)
-		return sock_error(tcp) ?: -ECONNABORTED;
-	if (!offered)
-		return SMC_REASON_PEER_NO_SMC;
-
-	smc_eids_get(sock_net(tcp), &proposal->eids);
-	ret = proposal->eids.count ? find_local_end(hs, &local, false) : SMC_REASON_NO_DEVICE;
+	ret = await_tcp(hs, &offered);
 	if (ret)
 		return ret;
+	if (!offered) {
+		hs->why = smc_fallback_for(SMC_CAUSE_PEER_NO_SMC);
+		return STEP_ON_TCP;
+	}
+	if (smc_uses_ipsec(hs->tcp))
+		return decline(hs, SMC_CAUSE_IPSEC);
+
+	smc_means_of_client(hs->tcp, &hs->means, proposal);
+	hs->why = smc_choose_proposal(&hs->means, proposal);
+	if (hs->why.cause)
+		return STEP_DECLINE;
 	smc_system_id(proposal->peer_id);
-	proposal->gid = local.gid;
-	memcpy(proposal->mac, local.mac, ETH_ALEN);
-	proposal->terms.release = SMC_RELEASE;
-	proposal->terms.max_conns = SMC_GROUP_MAX_CONNS;
-	proposal->terms.max_links = SMC_GROUP_MAX_LINKS;
+	hs->server_len = kernel_getpeername(hs->io.sock, (struct sockaddr *)&hs->server);
 	return send_clc(hs) ?: STEP_ACCEPT;
 }
 
-static int start_group(struct smc_handshake *hs, const struct smc_clc_offer *accept)
+static int redial(struct smc_handshake *hs, enum smc_cause cause)
 {
-	struct smc_group_request request = {};
-	struct smc_endpoint local;
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
 	int ret;
 
-	hs->terms = accept->terms;
-	ret = find_local_end(hs, &local, true);
-	if (ret)
+	kernel_connect(hs->io.sock, &nowhere, sizeof(nowhere), 0);
+	sock_error(hs->tcp);
+	lock_sock(hs->tcp);
+	tcp_sk(hs->tcp)->syn_smc = 0;
+	release_sock(hs->tcp);
+
+	hs->why = smc_fallback_for(cause);
+	ret = kernel_connect(hs->io.sock, (struct sockaddr *)&hs->server, hs->server_len,
+			     O_NONBLOCK);
+	return ret && ret != -EINPROGRESS ? ret : STEP_REDIAL;
+}
+
+static int step_redial(struct smc_handshake *hs)
+{
+	bool offered;
+
+	return await_tcp(hs, &offered) ?: STEP_ON_TCP;
+}
+
+/* Whether what went wrong with the Accept is just what a server without SMC would do. */
+static bool smells_foreign(const struct smc_handshake *hs)
+{
+	switch (hs->why.cause) {
+	case SMC_CAUSE_MALFORMED:
+		return !smc_clc_may_begin(hs->io.rx, hs->io.received);
+	case SMC_CAUSE_MISPLACED:
+		return hs->in.type == SMC_CLC_PROPOSAL;
+	case SMC_CAUSE_PEER_GONE:
+		return !hs->io.received;
+	default:
+		return false;
+	}
+}
+
+static bool is_stranger(const struct smc_handshake *hs)
+{
+	return hs->server_len > 0 && !smc_history_knows_speaker(hs->tcp);
+}
+
+static int receive_accept(struct smc_handshake *hs)
+{
+	int ret = receive_clc(hs, SMC_CLC_ACCEPT);
+
+	if (ret != -EAGAIN)
+		return ret < 0 && smells_foreign(hs) && is_stranger(hs) ?
+		       redial(hs, SMC_CAUSE_ECHO_FOREIGN) : ret;
+	if (!has_expired(hs))
 		return ret;
-	if (accept->routed && !hs->hop.routed)
-		return SMC_REASON_NOT_ROUTED;
-	ret = join_group(hs, &request, true);
-	if (ret)
-		return ret;
-	return connect_group(hs, &accept->end);
+	if (hs->patient)
+		return fail(hs, SMC_CAUSE_PEER_SILENT, -ETIMEDOUT);
+	/* Silence means nothing while TCP has not got the Proposal across. */
+	if (is_stranger(hs) && !hs->io.received && !READ_ONCE(hs->tcp->sk_wmem_queued))
+		return redial(hs, SMC_CAUSE_ECHO_SILENT);
+	hs->patient = true;
+	hs->deadline += PEER_TIME - STRANGER_TIME;
+	return ret;
+}
+
+/* The server will connect to the GID that we proposed, by the way that it has named. */
+static enum smc_cause check_first_path(struct smc_handshake *hs, const struct smc_path *path)
+{
+	const struct smc_clc_proposal *proposal = &hs->out.proposal;
+	const struct smc_clc_offer *accept = &hs->in.offer;
+	const union ib_gid *gid = accept->version == SMC_V1 ? &proposal->v1_gid : &proposal->v2_gid;
+
+	if (memcmp(&path->gid->gid, gid, sizeof(*gid)))
+		return SMC_CAUSE_PORT_DOWN;
+	if (smc_path_first_hop(sock_net(hs->sk), path, &accept->end.gid, &hs->hop))
+		return SMC_CAUSE_NO_ROUTE;
+	return accept->routed && !hs->hop.routed ? SMC_CAUSE_NOT_ROUTED : SMC_CAUSE_NONE;
+}
+
+static int join_servers_group(struct smc_handshake *hs, const struct smc_clc_offer *accept)
+{
+	struct smc_path path = {};
+	enum smc_cause cause;
+
+	cause = smc_means_path(hs->tcp, accept->version, &path);
+	if (!cause && accept->first_contact)
+		cause = check_first_path(hs, &path);
+	if (cause) {
+		smc_path_put(&path);
+		return decline(hs, cause);
+	}
+
+	memcpy(hs->request.key.peer_id, accept->peer_id, SMC_PEER_ID_LEN);
+	hs->request.peer = accept->end;
+	hs->request.may_create = accept->first_contact;
+	hs->request.may_share = !accept->first_contact;
+	return join_group(hs, &path) ?: accept->first_contact ? connect_group(hs, accept) : 0;
 }
 
 static int step_accept(struct smc_handshake *hs)
 {
 	const struct smc_clc_offer *accept = &hs->in.offer;
-	struct smc_group_request request = { .may_share = true };
-	int ret;
+	int ret = receive_accept(hs);
 
-	ret = smc_clc_check_offer(accept);
 	if (ret)
 		return ret;
-	if (!smc_eids_find(&hs->out.proposal.eids, &accept->eid))
-		return SMC_REASON_NO_DEVICE;
-
-	hs->eid = accept->eid;
-	memcpy(hs->key.peer_id, accept->peer_id, SMC_PEER_ID_LEN);
-	hs->peer = accept->end;
-	ret = accept->first_contact ? start_group(hs, accept) : join_group(hs, &request, false);
-	if (!ret)
-		ret = create_conn(hs);
-	if (ret)
-		return ret;
-	return smc_channel_set_peer(hs->conn, &accept->end, &accept->rmbe) ?: STEP_CLIENT_RKEY;
+	hs->decline_version = min(hs->in.version, SMC_V2);
+	hs->choice.version = accept->version;
+	hs->choice.terms = accept->terms;
+	hs->choice.eid = accept->eid;
+	return decline(hs, smc_judge_accept(&hs->out.proposal, accept)) ?:
+	       join_servers_group(hs, accept) ?: create_conn(hs) ?: set_peer(hs, accept) ?:
+	       STEP_CLIENT_RKEY;
 }
 
 static int step_client_rkey(struct smc_handshake *hs)
 {
-	return smc_channel_announce(hs->conn) ?: send_offer(hs, SMC_CLC_CONFIRM) ?:
-	       hs->first_contact ? STEP_LINK_REQUEST : STEP_DONE;
+	return await_rkey(hs) ?: send_offer(hs, SMC_CLC_CONFIRM) ?:
+	       hs->first_contact ? STEP_LINK_REQUEST : STEP_ON_RDMA;
+}
+
+static int unless_expired(struct smc_handshake *hs, int result)
+{
+	return result == -EAGAIN && has_expired(hs) ? fail(hs, SMC_CAUSE_PEER_SILENT, -ETIMEDOUT) :
+						      result;
 }
 
 /* If the link fails here, it is the server's turn to decline. */
 static int step_link_request(struct smc_handshake *hs)
 {
-	return smc_group_confirm(hs->group) ?: STEP_DONE;
-}
+	int ret = heed(hs, smc_group_confirm(hs->group));
 
-static int agree_on_eid(struct smc_handshake *hs, const struct smc_eids *proposed)
-{
-	struct smc_eids ours;
-
-	smc_eids_get(sock_net(hs->sk), &ours);
-	for (unsigned int i = 0; i < proposed->count; i++) {
-		if (smc_eids_find(&ours, &proposed->eid[i])) {
-			hs->eid = proposed->eid[i];
-			return 0;
-		}
-	}
-	return SMC_REASON_NO_DEVICE;
+	if (ret == -EAGAIN)
+		return unless_expired(hs, watch_for_decline(hs));
+	return ret ?: STEP_ON_RDMA;
 }
 
 static int step_proposal(struct smc_handshake *hs)
 {
 	const struct smc_clc_proposal *proposal = &hs->in.proposal;
-	struct smc_endpoint local;
+	struct smc_group_request *request = &hs->request;
+	int ret = unless_expired(hs, receive_clc(hs, SMC_CLC_PROPOSAL));
+	struct smc_hop v2_hop = {};
 
-	hs->version = min(hs->in.version, SMC_V2);
-	memcpy(hs->key.peer_id, proposal->peer_id, SMC_PEER_ID_LEN);
-	hs->peer.gid = proposal->gid;
-	ipv6_addr_set_v4mapped(hs->tcp->sk->sk_daddr, &hs->key.client_addr);
+	if (ret)
+		return ret;
+	hs->decline_version = min(hs->in.version, SMC_V2);
+	if (smc_uses_ipsec(hs->tcp))
+		return decline(hs, SMC_CAUSE_IPSEC);
+	smc_means_of_server(hs->tcp, proposal, &hs->means, &v2_hop);
+	hs->why = smc_choose_version(&hs->means, proposal, &hs->choice);
+	if (hs->why.cause)
+		return STEP_DECLINE;
 
-	return smc_clc_check_proposal(proposal, &hs->terms) ?:
-	       agree_on_eid(hs, &proposal->eids) ?:
-	       find_local_end(hs, &local, true) ?:
-	       STEP_GROUP;
+	if (hs->choice.version == SMC_V2)
+		hs->hop = v2_hop;
+	memcpy(request->key.peer_id, proposal->peer_id, SMC_PEER_ID_LEN);
+	request->key.client_addr = smc_peer_address(hs->tcp);
+	request->peer.gid = hs->choice.version == SMC_V2 ? proposal->v2_gid : proposal->v1_gid;
+	memcpy(request->peer.mac, proposal->mac, ETH_ALEN);
+	request->may_create = true;
+	request->may_share = true;
+	return STEP_GROUP;
 }
 
 /*
@@ -417,17 +547,18 @@ static int step_proposal(struct smc_handshake *hs)
 static int step_group(struct smc_handshake *hs)
 {
 	for (;;) {
-		struct smc_group_request request = {
-			.may_share = true,
-			.may_await = !has_expired(hs),
-		};
-		int ret = hs->group ? 0 : join_group(hs, &request, true);
+		hs->request.may_await = !has_expired(hs);
+		if (!hs->group) {
+			struct smc_path path = {};
+			int ret = decline(hs, smc_means_path(hs->tcp, hs->choice.version, &path)) ?:
+				  join_group(hs, &path);
 
-		if (ret)
-			return ret;
+			if (ret)
+				return ret;
+		}
 		if (hs->first_contact || smc_group_is_active(hs->group))
 			return create_conn(hs) ?: STEP_SERVER_RKEY;
-		if (request.may_await && !smc_group_has_failed(hs->group))
+		if (hs->request.may_await && !smc_group_has_failed(hs->group))
 			return -EAGAIN;
 		leave_group(hs);
 	}
@@ -435,36 +566,26 @@ static int step_group(struct smc_handshake *hs)
 
 static int step_server_rkey(struct smc_handshake *hs)
 {
-	return smc_channel_announce(hs->conn) ?: send_offer(hs, SMC_CLC_ACCEPT) ?: STEP_CONFIRM;
-}
-
-static int check_first_confirm(struct smc_handshake *hs, const struct smc_clc_offer *confirm)
-{
-	if (confirm->terms.release != hs->terms.release)
-		return SMC_REASON_RELEASE;
-	if (confirm->terms.max_conns != hs->terms.max_conns)
-		return SMC_REASON_MAX_CONNS;
-	return connect_group(hs, &confirm->end);
+	return await_rkey(hs) ?: send_offer(hs, SMC_CLC_ACCEPT) ?: STEP_CONFIRM;
 }
 
 static int step_confirm(struct smc_handshake *hs)
 {
 	const struct smc_clc_offer *confirm = &hs->in.offer;
-	int ret = smc_clc_check_offer(confirm);
+	int ret = unless_expired(hs, receive_clc(hs, SMC_CLC_CONFIRM));
+	enum smc_cause cause;
 
-	if (!confirm->smcr_v2 || confirm->first_contact != hs->first_contact)
-		return -EPROTO;
+	if (ret)
+		return ret;
+	cause = smc_judge_confirm(&hs->out.offer, confirm);
+	if (cause == SMC_CAUSE_CONTRADICTION ||
+	    (hs->first_contact &&
+	     memcmp(&confirm->end.gid, &hs->request.peer.gid, sizeof(union ib_gid))))
+		return fail(hs, SMC_CAUSE_CONTRADICTION, -EPROTO);
+	if (!hs->first_contact)
+		return too_late(hs, decline(hs, cause) ?: set_peer(hs, confirm)) ?: STEP_ON_RDMA;
 
-	if (!hs->first_contact) {
-		/* The client has moved to RDMA already, so it is too late to decline. */
-		if (ret || smc_channel_set_peer(hs->conn, &confirm->end, &confirm->rmbe))
-			return -EPROTO;
-		return STEP_DONE;
-	}
-
-	if (!ret)
-		ret = check_first_confirm(hs, confirm) ?:
-		      smc_channel_set_peer(hs->conn, &confirm->end, &confirm->rmbe);
+	ret = decline(hs, cause) ?: connect_group(hs, confirm) ?: set_peer(hs, confirm);
 	if (ret)
 		return ret;
 	smc_group_request_confirmation(hs->group);
@@ -473,54 +594,52 @@ static int step_confirm(struct smc_handshake *hs)
 
 static int step_link_reply(struct smc_handshake *hs)
 {
-	int ret = smc_group_confirm(hs->group);
+	int ret = heed(hs, smc_group_confirm(hs->group));
 
-	if (ret == -EAGAIN && smc_group_has_failed(hs->group))
-		return SMC_REASON_LINK_TIMEOUT;
-	/* A client that has replied has moved to RDMA. */
-	if (ret)
-		return is_reason(ret) ? -EPROTO : ret;
-	return STEP_DONE;
+	if (ret != -EAGAIN)
+		return too_late(hs, ret) ?: STEP_ON_RDMA;
+	ret = watch_for_decline(hs);
+	if (ret == -EAGAIN && (has_expired(hs) || smc_group_has_failed(hs->group)))
+		return decline(hs, hs->choice.version == SMC_V1 ? SMC_CAUSE_ROCE_V1_SILENT :
+								  SMC_CAUSE_ROCE_V2_SILENT);
+	return ret;
+}
+
+static int step_decline(struct smc_handshake *hs)
+{
+	struct smc_clc_decline *out = &begin_clc(hs, SMC_CLC_DECLINE, hs->decline_version)->decline;
+
+	/* It may have sent data over a link that we gave up: an empty stream would hide that. */
+	if (hs->io.ended)
+		return fail(hs, SMC_CAUSE_PEER_GONE, -ECONNRESET);
+
+	out->reason = hs->why.reason;
+	out->cause = hs->why.cause;
+	out->out_of_sync = out->reason == SMC_REASON_OUT_OF_SYNC;
+	smc_system_id(out->peer_id);
+	return send_clc(hs) ?: STEP_ON_TCP;
 }
 
 static const struct {
 	int (*run)(struct smc_handshake *hs);
-	enum smc_clc_type needs;	/* before it can run */
-	bool may_be_declined;		/* while it waits for something else */
-	unsigned long time;		/* 0 leaves the limit to TCP */
-	int timeout_result;
+	unsigned long time;		/* until has_expired(); 0 leaves the limit to TCP */
 } steps[] = {
-	[STEP_CONNECT] = { step_connect },
-	[STEP_ACCEPT] = { step_accept, SMC_CLC_ACCEPT, false, PEER_TIME, -ETIMEDOUT },
-	[STEP_CLIENT_RKEY] = { step_client_rkey, 0, false, RKEY_TIME, SMC_REASON_REGISTER },
-	[STEP_LINK_REQUEST] = { step_link_request, 0, true, PEER_TIME, -ETIMEDOUT },
+	[STEP_CONNECT]		= { step_connect },
+	[STEP_ACCEPT]		= { step_accept, STRANGER_TIME },
+	[STEP_CLIENT_RKEY]	= { step_client_rkey, RKEY_TIME },
+	[STEP_LINK_REQUEST]	= { step_link_request, PEER_TIME },
+	[STEP_REDIAL]		= { step_redial },
 
-	[STEP_PROPOSAL] = { step_proposal, SMC_CLC_PROPOSAL, false, PEER_TIME, -ETIMEDOUT },
-	[STEP_GROUP] = { step_group, 0, false, GROUP_TIME, -EAGAIN },
-	[STEP_SERVER_RKEY] = { step_server_rkey, 0, false, RKEY_TIME, SMC_REASON_REGISTER },
-	[STEP_CONFIRM] = { step_confirm, SMC_CLC_CONFIRM, false, PEER_TIME, -ETIMEDOUT },
-	[STEP_LINK_REPLY] = { step_link_reply, 0, true, LINK_TIME, SMC_REASON_LINK_TIMEOUT },
+	[STEP_PROPOSAL]		= { step_proposal, PEER_TIME },
+	[STEP_GROUP]		= { step_group, GROUP_TIME },
+	[STEP_SERVER_RKEY]	= { step_server_rkey, RKEY_TIME },
+	[STEP_CONFIRM]		= { step_confirm, PEER_TIME },
+	[STEP_LINK_REPLY]	= { step_link_reply, LINK_TIME },
 
-	[STEP_DONE] = {},
+	[STEP_DECLINE]		= { step_decline },
+	[STEP_ON_TCP]		= {},
+	[STEP_ON_RDMA]		= {},
 };
-
-static int run_step(struct smc_handshake *hs)
-{
-	typeof(*steps) *step = &steps[hs->step];
-	int ret = step->needs ? receive_clc(hs, step->needs) : 0;
-
-	if (!ret)
-		ret = step->run(hs);
-	if (ret == -EAGAIN && step->may_be_declined) {
-		ret = receive_clc(hs, SMC_CLC_DECLINE);
-		/* A peer that has finished may close, and its FIN may overtake its reply. */
-		if (hs->tcp_ended)
-			ret = -EAGAIN;
-	}
-	if (ret == -EAGAIN && step->time && has_expired(hs))
-		return step->timeout_result;
-	return ret;
-}
 
 static void enter_step(struct smc_handshake *hs, enum step step)
 {
@@ -528,41 +647,74 @@ static void enter_step(struct smc_handshake *hs, enum step step)
 	hs->deadline = jiffies + steps[step].time;
 }
 
-static int stay_on_tcp(struct smc_handshake *hs, enum smc_reason reason,
-		       struct smc_outcome *outcome)
+static bool blames_a_message(enum smc_cause cause)
 {
-	struct smc_clc_decline *decline;
-
-	outcome->why.reason = reason;
-	if (reason == SMC_REASON_PEER_NO_SMC)
-		return 0;
-	if (reason == SMC_REASON_PEER_DECLINED) {
-		outcome->why.peer_reason = hs->in.decline.reason;
-		hs->rmb_disclosed = false;
-		if (hs->in.decline.out_of_sync && hs->group)
-			smc_group_fail(hs->group, SMC_FAULT_OUT_OF_SYNC);
-		return 0;
+	switch (cause) {
+	case SMC_CAUSE_NOT_PROPOSED:
+	case SMC_CAUSE_RELEASE:
+	case SMC_CAUSE_MAX_CONNS:
+	case SMC_CAUSE_MAX_LINKS:
+	case SMC_CAUSE_PEER_QUEUE_PAIR:
+	case SMC_CAUSE_PEER_BUFFER:
+	case SMC_CAUSE_MALFORMED:
+	case SMC_CAUSE_MISPLACED:
+	case SMC_CAUSE_CONTRADICTION:
+		return true;
+	default:
+		return false;
 	}
-	/* It may have sent data over a link that we gave up: an empty stream would hide that. */
-	if (hs->tcp_ended)
-		return -ECONNRESET;
-
-	decline = &begin_clc(hs, SMC_CLC_DECLINE)->decline;
-	decline->reason = reason;
-	decline->out_of_sync = reason == SMC_REASON_OUT_OF_SYNC;
-	smc_system_id(decline->peer_id);
-	return send_clc(hs);
 }
 
-static void log_malformed(const struct sock *tcp)
+/* A peer that misbehaves gets a line in the log. One that is merely set up otherwise does not. */
+static void note_trouble(const struct smc_handshake *hs)
 {
-#if IS_ENABLED(CONFIG_IPV6)
-	pr_info_ratelimited("handshake with %pI6c fails: its message is malformed or misplaced\n",
-			    &tcp->sk_v6_daddr);
-#else
-	pr_info_ratelimited("handshake with %pI4 fails: its message is malformed or misplaced\n",
-			    &tcp->sk_daddr);
-#endif
+	struct in6_addr peer = smc_peer_address(hs->tcp);
+	enum smc_cause cause = hs->why.cause;
+
+	if (blames_a_message(cause))
+		smc_stat_inc(sock_net(hs->sk), SMC_STAT_BAD_CLC);
+	else if (cause != SMC_CAUSE_ECHO_SILENT && cause != SMC_CAUSE_ECHO_FOREIGN)
+		return;
+	pr_info_ratelimited("handshake with %pI6c: %s\n", &peer, smc_cause_words(cause).check);
+}
+
+static void count_failure(struct smc_handshake *hs)
+{
+	/* Without a cause, TCP itself did not connect. */
+	if (!hs->why.cause)
+		return;
+	hs->why.reason = 0;
+	smc_stat_inc(sock_net(hs->sk), hs->role == SMC_CLIENT ? SMC_STAT_CLIENT_FAILED :
+								SMC_STAT_SERVER_FAILED);
+	smc_history_add(hs->tcp, hs->role, &hs->why);
+}
+
+static void count_success(const struct smc_handshake *hs)
+{
+	static const enum smc_stat stats[][2] = {
+		[SMC_CLIENT] = { SMC_STAT_CLIENT_V1, SMC_STAT_CLIENT_V2 },
+		[SMC_SERVER] = { SMC_STAT_SERVER_V1, SMC_STAT_SERVER_V2 },
+	};
+	const struct net *net = sock_net(hs->sk);
+
+	smc_stat_inc(net, stats[hs->role][hs->choice.version - SMC_V1]);
+	smc_stat_buffer(net, SMC_TX, hs->conn->sndbuf->size);
+	smc_stat_buffer(net, SMC_RX, hs->conn->rmb->size);
+}
+
+static int run_steps(struct smc_handshake *hs)
+{
+	while (steps[hs->step].run) {
+		int ret = steps[hs->step].run(hs);
+
+		if (ret == -EAGAIN && steps[hs->step].time)
+			queue_delayed_work(smc_wq, hs->work,
+					   max_t(long, hs->deadline - jiffies, 0));
+		if (ret < 0)
+			return ret;
+		enter_step(hs, ret);
+	}
+	return 0;
 }
 
 /**
@@ -571,31 +723,51 @@ static void log_malformed(const struct sock *tcp)
  * @outcome: zeroed by the caller
  *
  * Return: -EAGAIN if it is to be run again when its work item fires; 0 if
- * @outcome is filled in; or the error with which the connection fails.
+ * @outcome is filled in; or the error with which the connection fails, which
+ * @outcome may explain.
  */
 int smc_handshake_run(struct smc_handshake *hs, struct smc_outcome *outcome)
 {
+	int ret;
+
 	sock_owned_by_me(hs->sk);
 
-	while (hs->step != STEP_DONE) {
-		int ret = run_step(hs);
-
-		if (ret == -EAGAIN && steps[hs->step].time)
-			queue_delayed_work(smc_wq, hs->work,
-					   max_t(long, hs->deadline - jiffies, 0));
-		if (ret == -EPROTO)
-			log_malformed(hs->tcp->sk);
-		if (ret < 0)
-			return ret;
-		if (is_reason(ret))
-			return stay_on_tcp(hs, ret, outcome);
-		enter_step(hs, ret);
+	ret = run_steps(hs);
+	if (ret == -EAGAIN)
+		return ret;
+	if (hs->step == STEP_ON_RDMA) {
+		count_success(hs);
+		remove_wait_queue(&hs->group->events, &hs->group_events);
+		hs->group = NULL;
+		outcome->conn = hs->conn;
+		return 0;
 	}
 
-	remove_wait_queue(&hs->group->events, &hs->group_events);
-	hs->group = NULL;
-	outcome->conn = hs->conn;
-	return 0;
+	note_trouble(hs);
+	if (ret)
+		count_failure(hs);
+	outcome->why = hs->why;
+	return ret;
+}
+
+/**
+ * smc_handshake_late_decline() - Take a Decline that comes after our part has ended
+ * @tcp: the connection's TCP socket
+ * @why: for smc_sock_use_tcp(), which counts the fallback
+ *
+ * Return: 0 if a Decline was next in @tcp; -EAGAIN if one may yet be; or another
+ * error, with nothing taken from @tcp.
+ */
+int smc_handshake_late_decline(struct socket *tcp, struct smc_fallback *why)
+{
+	struct smc_clc_decline decline;
+	int ret = smc_clc_take_decline(tcp, &decline);
+
+	if (!ret)
+		*why = declined_by_peer(&decline);
+	else if (ret == -EPROTO)
+		smc_stat_inc(sock_net(tcp->sk), SMC_STAT_BAD_CLC);
+	return ret;
 }
 
 /* @work is queued on LLC events and time-outs. The caller queues it on TCP's events. */
@@ -608,9 +780,11 @@ struct smc_handshake *smc_handshake_alloc(enum smc_role role, struct sock *sk, s
 		return NULL;
 	hs->role = role;
 	hs->sk = sk;
-	hs->tcp = tcp;
+	hs->tcp = tcp->sk;
+	hs->io.sock = tcp;
 	hs->work = work;
-	hs->version = SMC_V2;
+	/* Until the peer has shown that it knows a later one. */
+	hs->decline_version = SMC_V1;
 	init_waitqueue_func_entry(&hs->group_events, on_group_event);
 	enter_step(hs, role == SMC_CLIENT ? STEP_CONNECT : STEP_PROPOSAL);
 	return hs;

@@ -20,5 +20,8 @@ struct smc_handshake *smc_handshake_alloc(enum smc_role role, struct sock *sk, s
 					  struct delayed_work *work);
 int smc_handshake_run(struct smc_handshake *hs, struct smc_outcome *outcome);
 void smc_handshake_free(struct smc_handshake *hs);
+int smc_handshake_late_decline(struct socket *tcp, struct smc_fallback *why);
+
+void smc_hostname(u8 name[SMC_MAX_HOSTNAME_LEN]);
 
 #endif

@@ -5,6 +5,7 @@
 #include <net/netns/hash.h>
 
 #include "history.h"
+#include "prefix.h"
 
 #define SPEAKERS	128
 
@@ -17,18 +18,6 @@ struct smc_history {
 static struct smc_history *history_of(const struct sock *tcp)
 {
 	return smc_net(sock_net(tcp))->history;
-}
-
-struct in6_addr smc_peer_address(const struct sock *tcp)
-{
-	struct in6_addr addr;
-
-#if IS_ENABLED(CONFIG_IPV6)
-	if (tcp->sk_family == AF_INET6)
-		return tcp->sk_v6_daddr;
-#endif
-	ipv6_addr_set_v4mapped(tcp->sk_daddr, &addr);
-	return addr;
 }
 
 static void count_code(struct smc_code_tally codes[SMC_HISTORY_CODES], u32 reason)
@@ -74,12 +63,16 @@ void smc_history_add(const struct sock *tcp, enum smc_role role, const struct sm
 	outcome->last_peer = smc_peer_address(tcp);
 }
 
-void smc_history_read(const struct net *net, struct smc_tallies *tallies)
+/* For the caller to kfree(), or NULL. */
+struct smc_tallies *smc_history_copy(const struct net *net)
 {
+	struct smc_tallies *copy = kmalloc(sizeof(*copy), GFP_KERNEL);
 	struct smc_history *history = smc_net(net)->history;
 
 	guard(spinlock_bh)(&history->lock);
-	*tallies = history->tallies;
+	if (copy)
+		*copy = history->tallies;
+	return copy;
 }
 
 static u32 peer_hash(const struct sock *tcp)

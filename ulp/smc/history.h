@@ -32,10 +32,8 @@ struct smc_tallies {
 	struct smc_outcome_tally outcomes[SMC_HISTORY_OUTCOMES];
 };
 
-struct in6_addr smc_peer_address(const struct sock *tcp);
-
 void smc_history_add(const struct sock *tcp, enum smc_role role, const struct smc_fallback *why);
-void smc_history_read(const struct net *net, struct smc_tallies *tallies);
+struct smc_tallies *smc_history_copy(const struct net *net);
 
 void smc_history_note_speaker(const struct sock *tcp);
 bool smc_history_knows_speaker(const struct sock *tcp);

@@ -8,6 +8,7 @@
 #include "eid.h"
 #include "group.h"
 #include "history.h"
+#include "netlink.h"
 #include "pnet.h"
 #include "socket.h"
 #include "stats.h"
@@ -38,7 +39,7 @@ static int __net_init smc_net_init(struct net *net)
 		goto err_stats;
 	smc_pnet_net_init(net);
 	xa_init_flags(&sn->sockets, XA_FLAGS_ALLOC);
-	mutex_init(&sn->eids_mutex);
+	smc_eid_net_init(net);
 	return 0;
 
 err_stats:
@@ -59,7 +60,7 @@ static void __net_exit smc_net_exit(struct net *net)
 	struct smc_net *sn = smc_net(net);
 
 	xa_destroy(&sn->sockets);
-	mutex_destroy(&sn->eids_mutex);
+	smc_eid_net_exit(net);
 	smc_pnet_net_exit(net);
 	smc_history_net_exit(net);
 	smc_stats_net_exit(net);
@@ -87,12 +88,12 @@ static int __init smc_init(void)
 	ret = register_pernet_subsys(&smc_net_ops);
 	if (ret)
 		goto err_devices;
-	ret = smc_eid_init();
+	ret = smc_netlink_init();
 	if (ret)
 		goto err_pernet;
 	ret = smc_pnet_init();
 	if (ret)
-		goto err_eid;
+		goto err_netlink;
 	ret = smc_socket_init();
 	if (ret)
 		goto err_pnet;
@@ -100,8 +101,8 @@ static int __init smc_init(void)
 
 err_pnet:
 	smc_pnet_exit();
-err_eid:
-	smc_eid_exit();
+err_netlink:
+	smc_netlink_exit();
 err_pernet:
 	unregister_pernet_subsys(&smc_net_ops);
 err_devices:
@@ -116,7 +117,7 @@ static void __exit smc_exit(void)
 {
 	smc_socket_exit();
 	smc_pnet_exit();
-	smc_eid_exit();
+	smc_netlink_exit();
 	unregister_pernet_subsys(&smc_net_ops);
 	smc_devices_exit();
 	destroy_workqueue(smc_wq);

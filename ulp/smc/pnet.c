@@ -5,6 +5,7 @@
 #include <linux/netdevice.h>
 #include <net/genetlink.h>
 
+#include "group.h"
 #include "pnet.h"
 
 #define ENTRIES_MAX	128
@@ -255,6 +256,14 @@ static int get_id(struct sk_buff *skb, struct genl_info *info)
 	return genlmsg_reply(reply, info);
 }
 
+/* A group may have gained a port for its second link. */
+static void after_request(const struct genl_split_ops *ops, struct sk_buff *skb,
+			  struct genl_info *info)
+{
+	if (ops->cmd != SMC_PNETID_GET)
+		smc_groups_review_ports();
+}
+
 static const struct nla_policy pnet_policy[] = {
 	/* With room for blanks. */
 	[SMC_PNETID_NAME]	= { .type = NLA_NUL_STRING, .len = 4 * SMC_PNETID_LEN },
@@ -281,6 +290,7 @@ static struct genl_family pnet_family __ro_after_init = {
 	.parallel_ops	= true,
 	.maxattr	= SMC_PNETID_MAX,
 	.policy		= pnet_policy,
+	.post_doit	= after_request,
 	.small_ops	= pnet_ops,
 	.n_small_ops	= ARRAY_SIZE(pnet_ops),
 	.resv_start_op	= SMC_PNETID_FLUSH + 1,

@@ -32,11 +32,14 @@ static struct smc_diag_cursor cursor(u64 pos, u32 ring_size)
 
 static void report_link(const struct smc_link *link, struct smc_diag_linkinfo *info)
 {
-	info->link_id = link->id;
-	info->ibport = link->path.port;
-	strscpy(info->ibname, link->path.dev->ib->name, sizeof(info->ibname));
-	snprintf(info->gid, sizeof(info->gid), "%pI6", &link->local.gid);
-	snprintf(info->peer_gid, sizeof(info->peer_gid), "%pI6", &link->peer.gid);
+	struct smc_link_info about;
+
+	smc_link_describe(link, &about);
+	info->link_id = about.id;
+	info->ibport = about.port;
+	strscpy(info->ibname, about.device, sizeof(info->ibname));
+	snprintf(info->gid, sizeof(info->gid), "%pI6", &about.gid);
+	snprintf(info->peer_gid, sizeof(info->peer_gid), "%pI6", &about.peer_gid);
 }
 
 static void report_conn(struct smc_conn *conn, struct smc_report *report)
@@ -85,6 +88,8 @@ static void report_sock(struct smc_sock *smc, struct smc_report *report)
 
 	switch (smc_phase(smc)) {
 	case SMC_PHASE_IDLE:
+		report->why.cause = READ_ONCE(smc->why.cause);
+		fallthrough;
 	case SMC_PHASE_HANDSHAKE:
 		msg->diag_state = SMC_INIT;
 		break;
@@ -98,8 +103,7 @@ static void report_sock(struct smc_sock *smc, struct smc_report *report)
 		msg->diag_state = READ_ONCE(tcp->sk_state) == TCP_CLOSE ? SMC_CLOSED : SMC_ACTIVE;
 		msg->diag_mode = SMC_DIAG_MODE_FALLBACK_TCP;
 		msg->diag_shutdown = READ_ONCE(tcp->sk_shutdown);
-		report->fallback.reason = smc->why.reason;
-		report->fallback.peer_diagnosis = smc->why.peer_reason;
+		report->why = smc->why;
 		break;
 	}
 }
@@ -126,3 +130,17 @@ bool smc_report_next(const struct net *net, unsigned long *id, struct smc_report
 	return smc;
 }
 EXPORT_SYMBOL_NS_GPL(smc_report_next, SMC_INTERNAL);
+
+/* The buffers of the connections that programs hold. */
+void smc_report_buffers(const struct net *net, u64 *send_bytes, u64 *receive_bytes)
+{
+	struct smc_report report;
+
+	*send_bytes = 0;
+	*receive_bytes = 0;
+	for (unsigned long id = 0; smc_report_next(net, &id, &report); id++) {
+		*send_bytes += report.conn.sndbuf_size;
+		*receive_bytes += report.conn.rmbe_size;
+		cond_resched();
+	}
+}

@@ -7,14 +7,13 @@
 #include "sysctl.h"
 
 #define BUF_TYPE_MAX	2
-#define LINKS_MAX	2
 
 static const struct netns_smc defaults = {
 	.sysctl_autocorking_size	= SZ_64K,
 	.sysctl_smcr_testlink_time	= 30 * HZ,
 	.sysctl_wmem			= SZ_64K,
 	.sysctl_rmem			= SZ_64K,
-	.sysctl_max_links_per_lgr	= LINKS_MAX,
+	.sysctl_max_links_per_lgr	= SMC_GROUP_MAX_LINKS,
 	.sysctl_max_conns_per_lgr	= SMC_GROUP_MAX_CONNS,
 };
 
@@ -22,7 +21,7 @@ static const struct netns_smc defaults = {
 
 static int buffer_range[] = { 1 << SMC_BUF_MIN_SHIFT, INT_MAX / 2 };
 static int buf_type_range[] = { 0, BUF_TYPE_MAX };
-static int links_range[] = { 1, LINKS_MAX };
+static int links_range[] = { 1, SMC_GROUP_MAX_LINKS };
 static int conns_range[] = { SMC_GROUP_MIN_CONNS, SMC_GROUP_MAX_CONNS };
 
 #define AT(member) offsetof(struct netns_smc, member)
@@ -53,11 +52,12 @@ static int publish(struct net *net)
 		return -ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		const struct setting *setting = &settings[i];
+		bool is_bool = setting->handler == proc_dobool;
 
 		files[i] = (struct ctl_table) {
 			.procname	= setting->name,
 			.data		= (void *)&net->smc + setting->offset,
-			.maxlen		= setting->handler == proc_dobool ? sizeof(bool) : sizeof(int),
+			.maxlen		= is_bool ? sizeof(bool) : sizeof(int),
 			.mode		= 0644,
 			.proc_handler	= setting->handler,
 			.extra1		= setting->range,

@@ -111,7 +111,7 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 def smcctl() -> str:
     """Build smcctl. The path holds on the host and in guests."""
     source = ROOT / "tools/smcctl"
-    key = digest(*(path.read_bytes() for path in sorted(source.iterdir())
+    key = digest(*(path.read_bytes() for path in [*sorted(source.iterdir()), ROOT / "ulp/smc/abi.h"]
                    if path.is_file()))
 
     def build(directory: Path) -> None:

@@ -8,13 +8,14 @@ PREFIX	?= /usr/local
 CFLAGS	?= -O2 -g
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS)
-SOURCES	:= main.c eid.c list.c netlink.c reason.c run.c
+SOURCES	:= main.c check.c eid.c genl.c links.c list.c netlink.c pnet.c reason.c run.c stats.c \
+	   text.c
 
 .PHONY: all install clean
 
 all: $(O)/smcctl $(O)/smcctl-preload.so
 
-$(O)/smcctl: $(SOURCES) smcctl.h
+$(O)/smcctl: $(SOURCES) smcctl.h ../../ulp/smc/abi.h
 	@mkdir -p $(O)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(SOURCES)
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <linux/genetlink.h>
 #include <linux/smc.h>
 
 #include "smcctl.h"
@@ -24,23 +23,6 @@ static int eid_length(const char *text)
 	while (len < SMC_MAX_EID_LEN && isgraph((unsigned char)text[len]))
 		len++;
 	return len;
-}
-
-/* The length of the blank at @s. Pasted text brings no-break spaces and byte order marks. */
-static size_t blank_length(const char *s)
-{
-	if (!strncmp(s, "\xc2\xa0", 2))
-		return 2;
-	if (!strncmp(s, "\xef\xbb\xbf", 3))
-		return 3;
-	return !!isspace((unsigned char)*s);
-}
-
-static const char *skip_blanks(const char *s)
-{
-	while (blank_length(s))
-		s += blank_length(s);
-	return s;
 }
 
 /* Returns NULL, or what is wrong with @typed. */
@@ -65,54 +47,25 @@ static const char *eid_parse(const char *typed, struct eid *eid)
 	return NULL;
 }
 
-static void take_family(const void *payload, size_t len, void *family)
+static int smc_call(__u8 cmd, const struct eid *eid)
 {
-	const void *id = nl_find(payload, len, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID, sizeof(__u16));
-
-	if (id)
-		memcpy(family, id, sizeof(__u16));
-}
-
-/* Asking for the family loads the module. */
-static __u16 smc_family(void)
-{
-	struct genlmsghdr genl = { .cmd = CTRL_CMD_GETFAMILY, .version = 1 };
-	struct nl_request req;
-	__u16 family = 0;
-	int ret;
-
-	nl_init(&req, GENL_ID_CTRL, NLM_F_ACK, &genl, sizeof(genl));
-	nl_put(&req, CTRL_ATTR_FAMILY_NAME, SMC_GENL_FAMILY_NAME, sizeof(SMC_GENL_FAMILY_NAME));
-	ret = nl_call(NETLINK_GENERIC, &req, take_family, &family);
-	if (ret == -ENOENT)
-		errx(EXIT_FAILURE, "the kernel has no SMC; try 'modprobe smc'");
-	if (ret)
-		errx(EXIT_FAILURE, "cannot reach the smc module: %s", strerror(-ret));
-	return family;
-}
-
-static int smc_call(__u8 cmd, const struct eid *eid, nl_reply_fn *dump)
-{
-	struct genlmsghdr genl = { .cmd = cmd, .version = SMC_GENL_FAMILY_VERSION };
 	struct nl_request req;
 
-	nl_init(&req, smc_family(), dump ? NLM_F_DUMP : NLM_F_ACK, &genl, sizeof(genl));
+	genl_init(&req, SMC_GENL_FAMILY_NAME, cmd, NLM_F_ACK);
 	if (eid)
 		nl_put(&req, SMC_NLA_EID_TABLE_ENTRY, eid->text, sizeof(eid->text));
-	return nl_call(NETLINK_GENERIC, &req, dump, NULL);
+	return nl_call(NETLINK_GENERIC, &req, NULL, NULL);
 }
 
 static const char *refusal(int ret)
 {
 	switch (-ret) {
-	case EPERM:
-		return "that needs CAP_NET_ADMIN; run as root";
 	case ERANGE:
 		return "the table is full (four at most); remove one with 'smcctl eid del'";
 	case ENOENT:
 		return "there is no such EID; see 'smcctl eid list'";
 	default:
-		return strerror(-ret);
+		return genl_refusal(ret);
 	}
 }
 
@@ -128,18 +81,16 @@ static int change(__u8 cmd, const char *verb, int argc, char **argv)
 	for (int i = 0; i < argc; i++) {
 		const char *problem = eid_parse(argv[i], &eid);
 
-		if (!problem)
-			continue;
-		for (char *c = argv[i]; *c; c++)
-			*c = isprint((unsigned char)*c) ? *c : '?';
-		errx(EXIT_USAGE, "'%s' is not an EID: %s", argv[i], problem);
+		if (problem)
+			errx(EXIT_USAGE, "'%s' is not an EID: %s", make_printable(argv[i]),
+			     problem);
 	}
 
 	for (int i = 0; i < argc; i++) {
 		int ret;
 
 		eid_parse(argv[i], &eid);
-		ret = smc_call(cmd, &eid, NULL);
+		ret = smc_call(cmd, &eid);
 		/* With EAGAIN, s390 says that it removed the last one. */
 		if (!ret || ret == -EEXIST || ret == -EAGAIN)
 			continue;
@@ -149,29 +100,25 @@ static int change(__u8 cmd, const char *verb, int argc, char **argv)
 	return status;
 }
 
-static void print_eid(const void *payload, size_t len, void *unused)
+static void print_eid(struct nl_span attrs, void *unused)
 {
-	const char *text = nl_find(payload, len, GENL_HDRLEN, SMC_NLA_EID_TABLE_ENTRY,
-				   SMC_MAX_EID_LEN);
-
 	(void)unused;
-	if (text)
-		printf("%.*s\n", eid_length(text), text);
+	puts(nl_text(attrs, SMC_NLA_EID_TABLE_ENTRY).s);
 }
 
 int cmd_eid(int argc, char **argv)
 {
-	int ret;
+	int ret = 0;
 
 	if (argc && !strcmp(argv[0], "add"))
 		return change(SMC_NETLINK_ADD_UEID, "add", argc - 1, argv + 1);
 	if (argc && !strcmp(argv[0], "del"))
 		return change(SMC_NETLINK_REMOVE_UEID, "remove", argc - 1, argv + 1);
 
-	if (argc == 1 && !strcmp(argv[0], "list"))
-		ret = smc_call(SMC_NETLINK_DUMP_UEID, NULL, print_eid);
+	if (!argc || (argc == 1 && !strcmp(argv[0], "list")))
+		genl_dump(SMC_GENL_FAMILY_NAME, SMC_NETLINK_DUMP_UEID, print_eid, NULL);
 	else if (argc == 1 && !strcmp(argv[0], "flush"))
-		ret = smc_call(SMC_NETLINK_FLUSH_UEID, NULL, NULL);
+		ret = smc_call(SMC_NETLINK_FLUSH_UEID, NULL);
 	else
 		return usage_error("eid takes 'add EID...', 'del EID...', 'list' or 'flush'");
 	if (ret)

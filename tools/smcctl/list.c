@@ -2,7 +2,6 @@
 /* smcctl list: the SMC sockets of this network namespace, from smc_diag. */
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -12,6 +11,7 @@
 #include <linux/smc_diag.h>
 #include <linux/sock_diag.h>
 
+#include "../../ulp/smc/abi.h"
 #include "smcctl.h"
 
 #define ROW		"%-16s %-21s %-21s %-5s"
@@ -67,65 +67,72 @@ static void format_endpoint(char *out, bool ipv6, const __be32 *addr, __be16 por
 		snprintf(out, ENDPOINT_LEN, "*");
 }
 
-static void print_fallback(const struct smc_diag_fallback *why)
+static const struct smc_diag_lgrinfo *find_group(const void *payload, size_t len)
 {
-	printf(" %s (0x%08x)", reason_text(why->reason), why->reason);
-	if (why->peer_diagnosis)
-		printf(": %s (0x%08x)", reason_text(why->peer_diagnosis), why->peer_diagnosis);
+	return nl_find(payload, len, sizeof(struct smc_diag_msg), SMC_DIAG_LGRINFO,
+		       sizeof(struct smc_diag_lgrinfo));
 }
 
-static void print_link(const struct smc_diag_lgrinfo *group)
+/* The RoCE port that a socket uses, as DEVICE/PORT, or nothing. */
+struct nl_text diag_port(const void *payload, size_t len)
 {
-	const struct smc_diag_linkinfo *link = &group->lnk[0];
+	const struct smc_diag_lgrinfo *group = find_group(payload, len);
+	struct nl_text text = {};
 
-	printf(" %s on ", group->role ? "server" : "client");
-	for (size_t i = 0; i < sizeof(link->ibname) && link->ibname[i]; i++)
-		putchar(isprint(link->ibname[i]) ? link->ibname[i] : '?');
-	printf("/%u", link->ibport);
+	if (group)
+		snprintf(text.s, sizeof(text.s), "%.*s/%u", (int)sizeof(group->lnk->ibname),
+			 (const char *)group->lnk->ibname, group->lnk->ibport);
+	make_printable(text.s);
+	return text;
 }
 
-static void print_socket(const void *payload, size_t len, void *unused)
+static void print_socket(const void *payload, size_t len, void *verbose)
 {
+	const struct smc_diag_lgrinfo *group = find_group(payload, len);
+	struct why why = why_from_diag(payload, len);
 	const struct smc_diag_msg *msg = payload;
 	char local[ENDPOINT_LEN], peer[ENDPOINT_LEN];
-	const struct smc_diag_fallback *why;
-	const struct smc_diag_lgrinfo *group;
 
-	(void)unused;
 	if (len < sizeof(*msg))
 		return;
-	why = nl_find(payload, len, sizeof(*msg), SMC_DIAG_FALLBACK, sizeof(*why));
-	group = nl_find(payload, len, sizeof(*msg), SMC_DIAG_LGRINFO, sizeof(*group));
-
 	format_endpoint(local, is_ipv6(&msg->id), msg->id.idiag_src, msg->id.idiag_sport);
 	format_endpoint(peer, is_ipv6(&msg->id), msg->id.idiag_dst, msg->id.idiag_dport);
 	printf(ROW, states[msg->diag_state] ?: "UNKNOWN", local, peer, mode_name(msg));
-	if (why && msg->diag_mode == SMC_DIAG_MODE_FALLBACK_TCP)
-		print_fallback(why);
-	else if (group)
-		print_link(group);
+	if (why.reason || *why.check.s) {
+		putchar(' ');
+		print_why(&why);
+	} else if (group) {
+		printf(" %s on %s", group->role ? "server" : "client", diag_port(payload, len).s);
+	}
 	putchar('\n');
+	if (*(bool *)verbose)
+		print_advice(&why, "    ");
 }
 
-int cmd_list(int argc, char **argv)
+void diag_dump(nl_reply_fn *reply, void *arg)
 {
 	struct smc_diag_req query = {
 		.diag_family = AF_SMC,
-		.diag_ext = 1 << (SMC_DIAG_LGRINFO - 1),
+		.diag_ext = 1 << (SMC_DIAG_LGRINFO - 1) | SMC_DIAG_EXT_WHY,
 	};
 	struct nl_request req;
 	int ret;
 
-	(void)argv;
-	if (argc)
-		return usage_error("list takes no arguments");
-
-	printf(ROW " %s\n", "STATE", "LOCAL", "PEER", "MODE", "DETAIL");
 	nl_init(&req, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &query, sizeof(query));
-	ret = nl_call(NETLINK_SOCK_DIAG, &req, print_socket, NULL);
+	ret = nl_call(NETLINK_SOCK_DIAG, &req, reply, arg);
 	if (ret == -ENOENT)
 		errx(EXIT_FAILURE, "the kernel cannot list SMC sockets; try 'modprobe smc_diag'");
 	if (ret)
 		errx(EXIT_FAILURE, "cannot list SMC sockets: %s", strerror(-ret));
+}
+
+int cmd_list(int argc, char **argv)
+{
+	bool verbose = argc == 1 && (!strcmp(argv[0], "-v") || !strcmp(argv[0], "--verbose"));
+
+	if (argc && !verbose)
+		return usage_error("list takes no argument but -v");
+	printf(ROW " %s\n", "STATE", "LOCAL", "PEER", "MODE", "DETAIL");
+	diag_dump(print_socket, &verbose);
 	return EXIT_SUCCESS;
 }

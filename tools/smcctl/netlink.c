@@ -2,6 +2,7 @@
 /* One netlink request and its replies. */
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -34,23 +35,71 @@ void nl_put(struct nl_request *req, __u16 type, const void *data, size_t len)
 	append(req, data, len);
 }
 
+/* The attributes that follow a header of @header_len. */
+struct nl_span nl_attrs(const void *payload, size_t len, size_t header_len)
+{
+	size_t skip = NLMSG_ALIGN(header_len);
+
+	return len > skip ? (struct nl_span) { payload + skip, len - skip } : (struct nl_span) {};
+}
+
+struct nl_span nl_get(struct nl_span attrs, __u16 type)
+{
+	for (size_t at = 0; at + NLA_HDRLEN <= attrs.len;) {
+		const struct nlattr *attr = attrs.data + at;
+
+		if (attr->nla_len < NLA_HDRLEN || attr->nla_len > attrs.len - at)
+			break;
+		if ((attr->nla_type & NLA_TYPE_MASK) == type)
+			return (struct nl_span) { attr + 1, attr->nla_len - NLA_HDRLEN };
+		at += NLA_ALIGN(attr->nla_len);
+	}
+	return (struct nl_span) {};
+}
+
 /* The value of attribute @type, or NULL if it is absent or shorter than @min_len. */
 const void *nl_find(const void *payload, size_t len, size_t header_len,
 		    __u16 type, size_t min_len)
 {
-	size_t at = NLMSG_ALIGN(header_len);
+	struct nl_span value = nl_get(nl_attrs(payload, len, header_len), type);
 
-	while (at + NLA_HDRLEN <= len) {
-		const struct nlattr *attr = payload + at;
+	return value.len >= min_len ? value.data : NULL;
+}
 
-		if (attr->nla_len < NLA_HDRLEN || attr->nla_len > len - at)
-			break;
-		if ((attr->nla_type & NLA_TYPE_MASK) == type &&
-		    attr->nla_len >= NLA_HDRLEN + min_len)
-			return payload + at + NLA_HDRLEN;
-		at += NLA_ALIGN(attr->nla_len);
+/* Of any width; 0 if it is absent. */
+unsigned long long nl_number(struct nl_span attrs, __u16 type)
+{
+	struct nl_span value = nl_get(attrs, type);
+	__u64 wide;
+
+	switch (value.len) {
+	case sizeof(__u8):
+		return *(const __u8 *)value.data;
+	case sizeof(__u16):
+		return *(const __u16 *)value.data;
+	case sizeof(__u32):
+		return *(const __u32 *)value.data;
+	case sizeof(__u64):
+		memcpy(&wide, value.data, sizeof(wide));
+		return wide;
+	default:
+		return 0;
 	}
-	return NULL;
+}
+
+/* Without its padding, and fit to print. */
+struct nl_text nl_text(struct nl_span attrs, __u16 type)
+{
+	struct nl_span value = nl_get(attrs, type);
+	const char *raw = value.data;
+	struct nl_text text = {};
+	size_t len;
+
+	for (len = 0; len < value.len && len < sizeof(text.s) - 1 && raw[len]; len++)
+		text.s[len] = isprint((unsigned char)raw[len]) ? raw[len] : '?';
+	while (len && text.s[len - 1] == ' ')
+		text.s[--len] = '\0';
+	return text;
 }
 
 static int receive(int fd, nl_reply_fn *reply, void *arg)
@@ -64,9 +113,9 @@ static int receive(int fd, nl_reply_fn *reply, void *arg)
 		if (len < 0)
 			return -errno;
 		for (; NLMSG_OK(msg, len); msg = NLMSG_NEXT(msg, len)) {
-			/* Both of these start with 0 or a negative errno. */
+			/* Unless they are empty, both start with 0 or a negative errno. */
 			if (msg->nlmsg_type == NLMSG_DONE || msg->nlmsg_type == NLMSG_ERROR)
-				return *(int *)NLMSG_DATA(msg);
+				return msg->nlmsg_len > NLMSG_HDRLEN ? *(int *)NLMSG_DATA(msg) : 0;
 			if (reply)
 				reply(NLMSG_DATA(msg), msg->nlmsg_len - NLMSG_HDRLEN, arg);
 		}

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Linux's fallback reason codes, in words. */
+/* Why a connection is on TCP. Verbena's module says so in words; Linux's gives just a code. */
 
+#include <stdio.h>
+#include <linux/smc_diag.h>
+
+#include "../../ulp/smc/abi.h"
 #include "smcctl.h"
 
 static const struct {
@@ -45,7 +49,7 @@ static const struct {
 	{ 0x09990003, "cannot register a buffer" },
 };
 
-const char *reason_text(__u32 code)
+static const char *reason_text(__u32 code)
 {
 	size_t i;
 
@@ -53,4 +57,55 @@ const char *reason_text(__u32 code)
 		if (reasons[i].code == code)
 			return reasons[i].text;
 	return "unknown reason";
+}
+
+struct why why_from_attrs(struct nl_span attrs)
+{
+	return (struct why) {
+		.reason = nl_number(attrs, SMC_NLA_WHY_REASON),
+		.check = nl_text(attrs, SMC_NLA_WHY_CHECK),
+		.advice = nl_text(attrs, SMC_NLA_WHY_ADVICE),
+		.peer_reason = nl_number(attrs, SMC_NLA_WHY_PEER_REASON),
+		.peer_check = nl_text(attrs, SMC_NLA_WHY_PEER_CHECK),
+		.peer_advice = nl_text(attrs, SMC_NLA_WHY_PEER_ADVICE),
+	};
+}
+
+struct why why_from_diag(const void *payload, size_t len)
+{
+	struct nl_span attrs = nl_attrs(payload, len, sizeof(struct smc_diag_msg));
+	struct nl_span fallback = nl_get(attrs, SMC_DIAG_FALLBACK);
+	struct why why = why_from_attrs(nl_get(attrs, SMC_DIAG_WHY));
+	const struct smc_diag_fallback *codes = fallback.data;
+
+	if (fallback.len >= sizeof(*codes)) {
+		why.reason = codes->reason;
+		why.peer_reason = codes->peer_diagnosis;
+	}
+	return why;
+}
+
+static void print_check(const char *words, __u32 code)
+{
+	fputs(*words ? words : reason_text(code), stdout);
+	if (code)
+		printf(" (0x%08x)", code);
+}
+
+/* Leaves the line open. */
+void print_why(const struct why *why)
+{
+	print_check(why->check.s, why->reason);
+	if (why->peer_reason) {
+		fputs(": ", stdout);
+		print_check(why->peer_check.s, why->peer_reason);
+	}
+}
+
+void print_advice(const struct why *why, const char *indent)
+{
+	if (*why->peer_advice.s)
+		printf("%sOn the peer: %s\n", indent, why->peer_advice.s);
+	else if (*why->advice.s)
+		printf("%s%s\n", indent, why->advice.s);
 }

@@ -9,7 +9,9 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <linux/smc.h>
 
+#include "../../ulp/smc/abi.h"
 #include "smcctl.h"
 
 #define LIBRARY "smcctl-preload.so"
@@ -68,6 +70,23 @@ static void add_library(char *path)
 	}
 }
 
+static void ignore_reply(struct nl_span attrs, void *unused)
+{
+	(void)attrs;
+	(void)unused;
+}
+
+/*
+ * With IPPROTO_SMC a program sees the address family that it asked for. Linux's
+ * own smc_diag shows no addresses for such sockets, so there AF_SMC is better.
+ */
+static void choose_protocol(void)
+{
+	if (!genl_try_dump(SMC_GENL_FAMILY_NAME, SMC_NETLINK_GET_TROUBLE, ignore_reply, NULL) &&
+	    setenv(INET_VARIABLE, "1", 1))
+		err(EXIT_SETUP, "cannot set " INET_VARIABLE);
+}
+
 int cmd_run(int argc, char **argv)
 {
 	int fd;
@@ -86,6 +105,7 @@ int cmd_run(int argc, char **argv)
 		err(EXIT_SETUP, "cannot open an SMC socket");
 	close(fd);
 
+	choose_protocol();
 	add_library(find_library());
 	execvp(argv[0], argv);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s", argv[0]);

@@ -3,6 +3,7 @@
 
 import functools
 import itertools
+import re
 import signal
 
 from guests import compile_program, smcctl
@@ -64,6 +65,18 @@ def sockets(guest, port):
     rows = [line.split(None, 4) for line in guest.run([smcctl(), "list"]).stdout.splitlines()]
     return [row for row in rows
             if row[0] != "LISTEN" and any(end.endswith(f":{port}") for end in row[1:3])]
+
+
+def counter(guest, label):
+    """The numbers in a line of `smcctl stats`."""
+    numbers = re.search(rf"^  {label} +([\d ]+)$", guest.run([smcctl(), "stats"]).stdout, re.M)[1]
+    return [int(number) for number in numbers.split()]
+
+
+def check(client, address, port):
+    """The status and the output of `smcctl check`."""
+    done = client.run([smcctl(), "check", address, port], check=False)
+    return done.status, done.output
 
 
 class SmcTest(GuestTest):

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The handshake: fallbacks, and clients that misbehave."""
+"""The handshake: fallbacks, and peers that misbehave."""
+
+import time
 
 from . import base, clc
-from .base import EID, act, await_pause, new_port, results, resume, serve, smcctl, sockets
+from .base import (EID, act, await_pause, check, counter, new_port, results, resume, serve, smcctl,
+                   sockets)
 
 
 class Handshakes(base.SmcTest):
@@ -38,51 +41,104 @@ class Handshakes(base.SmcTest):
     def test_fallback_on_ipv6(self):
         for server, client in self.each_as_server():
             self.fall_back(server, client, ("smc6", "smc6"), server.ipv6,
-                           {self.a: r"\(0x03030000\)$"})
+                           {self.a: r"\(0x03030000\)$", client: r"\(0x03030000\)$"})
 
     def test_ipv4_client_of_an_ipv6_listener(self):
         port, script = new_port(), "mode; exchange 1000 1000; sums; close"
         self.assert_same_data(serve(self.a, port, f"accept; {script}", "smc6"),
                               act(self.b, f"socket smc; connect {self.a.ipv4} {port}; {script}"))
 
-    def listen_for_stranger(self, script):
-        self.a.run(["ip", "neigh", "replace", clc.STRANGER, "dev", "eth0",
-                    "lladdr", self.b.interfaces[0].mac])
-        port = new_port()
-        return port, serve(self.a, port, script)
+    def replies_to(self, server, client, cases):
+        """For each series of messages, on a connection of its own, what the server answers."""
+        port, steps = new_port(), []
+        served = serve(server, port, "pause")
+        for messages in cases:
+            steps += ["again", *(step for sent in messages for step in (sent, "reply"))]
+        lines = results(clc.start_client(client, server, port, *steps[1:]))
+        seen = " ".join(map(clc.outcome, lines))
+        resume(served)
+        served.wait()
+        return [replies.strip() for replies in seen.split("connected")[1:]]
+
+    def test_proposals_are_declined_with_linuxs_codes(self):
+        elsewhere = "10.77.0.0"
+        cases = [
+            ({"flags": 0x2a}, "03010000"),                           # nothing
+            ({"flags": 0x26}, "03030003"),                           # SMC-D version 2
+            ({"flags": 0x19}, "03030001"),                           # SMC-D version 1
+            ({"flags": 0x25}, "03030001"),                           # SMC-D of both
+            ({"flags": 0x29, "subnet": elsewhere}, "03070000"),
+            ({"flags": 0x10}, "03030000"),                           # SMC-R version 1, on rxe
+            ({"flags": 0x28, "subnet": elsewhere}, "03070000"),
+            ({"eid": "OTHER"}, "03030000"),
+            ({"eid": "OTHER", "flags": 0x20, "subnet": elsewhere}, "03070000"),
+            ({"eids": 0}, "03030008"),
+            ({"eids": 0, "flags": 0x20}, "03030000"),
+            ({"max_conns": 3}, "0303000a"),
+            ({"max_links": 0, "flags": 0x20}, "0303000b"),
+        ]
+        proposals = [[clc.proposal(**{"eid": EID, **options})] for options, _ in cases]
+        for server, client in self.each_as_server():
+            self.assertEqual(self.replies_to(server, client, proposals),
+                             [f"decline {code}" for _, code in cases], server)
+
+    def test_smcr_is_picked_from_among_others(self):
+        proposals = [[clc.proposal(EID, **options)] for options in (
+            {"flags": 0x2f}, {"flags": 0x20, "subnet": "10.77.0.0"},
+            {"release": 0}, {"release": 9})]
+        self.assertEqual(self.replies_to(self.a, self.b, proposals), ["accept"] * 4)
 
     def test_bad_clc_messages(self):
         good = clc.proposal(EID)
         cases = [
-            ([b"GET / HTTP/1.0\r\n\r\n"], ["reset"]),
-            ([good[:5] + b"\x00\x04" + good[7:]], ["reset"]),
-            ([good[:5] + b"\xff\xff" + good[7:]], ["reset"]),
-            ([clc.proposal(EID, trailer=b"oops")], ["reset"]),
-            ([clc.proposal(EID, offset=60000)], ["reset"]),
-            ([clc.proposal(EID, eids=7)], ["reset"]),
-            ([clc.first_confirm(EID)], ["reset"]),
-            ([good, good], ["accept", "reset"]),
-            ([clc.proposal(EID, flags=0x26)], ["decline 03030001"]),
-            ([clc.proposal(EID, flags=0x10)], ["decline 030c0000"]),
-            ([clc.proposal(EID, eids=0)], ["decline 03030008"]),
-            ([clc.proposal(EID, max_conns=3)], ["decline 0303000a"]),
-            ([good, clc.first_confirm(EID, index=0)], ["accept", "decline 09990001"]),
-            ([good, clc.first_confirm(EID, mtu=9)], ["accept", "decline 09990002"]),
-            # Nobody answers at that GID.
-            ([good, clc.first_confirm(EID)], ["accept", "decline 02010000"]),
+            ([b"GET / HTTP/1.0\r\n\r\n"], "reset"),
+            ([b"?"], "reset"),
+            ([good[:5] + b"\x00\x04" + good[7:]], "reset"),
+            ([good[:5] + b"\xff\xff" + good[7:]], "reset"),
+            ([clc.proposal(EID, trailer=b"oops")], "reset"),
+            ([clc.proposal(EID, offset=60000)], "reset"),
+            ([clc.proposal(EID, eids=7)], "reset"),
+            ([clc.first_confirm(EID)], "reset"),
+            ([good, good], "accept reset"),
+            ([good, clc.first_confirm(EID, max_links=1)], "accept decline 0303000b"),
+            ([good, clc.first_confirm(EID, index=0)], "accept decline 09990001"),
+            ([good, clc.first_confirm(EID, mtu=9)], "accept decline 09990002"),
         ]
-        declined = sum(replies[-1] != "reset" for _, replies in cases)
-        port, served = self.listen_for_stranger("accept; mode;" * declined)
-        for messages, replies in cases:
-            with self.subTest(messages=messages):
-                steps = [step for sent in messages for step in (sent, "reply")]
-                seen = results(clc.start_client(self.b, self.a, port, *steps))
-                self.assertEqual(list(map(clc.outcome, seen)), ["connected", *replies])
-        self.assertEqual(results(served), ["mode TCP"] * declined)
+        (before,) = counter(self.a, "bad CLC messages")
+        self.assertEqual(self.replies_to(self.a, self.b, [messages for messages, _ in cases]),
+                         [replies for _, replies in cases])
+        self.assertEqual(counter(self.a, "bad CLC messages"), [before + len(cases)])
+        self.assertRegex(self.a.run([smcctl(), "stats"]).stdout,
+                         f"failed as server, last with {clc.STRANGER}: .* is malformed")
+
+    def test_nobody_answers_over_roce(self):
+        self.assertEqual(
+            self.replies_to(self.a, self.b, [[clc.proposal(EID), clc.first_confirm(EID)]]),
+            ["accept decline 02010000"])
+
+    def test_server_that_only_echoes_the_option(self):
+        for answer, words in ([b"HTTP/1.0 400\r\n"], "not speak"), ([], "not answer"):
+            port = new_port()
+            echoer = clc.start_echoer(self.b, self.a, port, "reply", *answer, "reply", "again")
+            began = time.monotonic()
+            status, output = check(self.a, clc.STRANGER, port)
+            self.assertLess(time.monotonic() - began, 15)
+            self.assertRegex(output, f"TCP, not SMC-R\n  Why: .* echoed .*{words}.*0x03010000")
+            self.assertEqual(status, 1)
+            lines = results(echoer)
+            self.assertEqual([lines[0], *lines[2:]], ["echoed", "reset", "plain"])
+
+    def test_server_that_sends_a_bad_accept(self):
+        port = new_port()
+        clc.start_echoer(self.b, self.a, port, "reply", clc.message(clc.ACCEPT, 0x28, bytes(20)))
+        status, output = check(self.a, clc.STRANGER, port)
+        self.assertRegex(output, "no connection: Protocol error\n  Why: .* is malformed\n")
+        self.assertEqual(status, 3)
 
     def test_silent_clients_delay_nobody(self):
         script = "mode; exchange 1000 1000; sums"
-        port, served = self.listen_for_stranger(f"accept; {script}; pause")
+        port = new_port()
+        served = serve(self.a, port, f"accept; {script}; pause")
         good = clc.proposal(EID)
         silent = [clc.start_client(self.b, self.a, port, *steps, "reply")
                   for steps in ([], [good[:50]], [good, "reply"])]

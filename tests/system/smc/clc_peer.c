@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * clc_client SOURCE SERVER PORT [HEX | reply | pause]...
+ * clc_peer connect|accept OURS THEIRS PORT [HEX | reply | again | pause]...
  *
- * Announces SMC in its SYN and then sends whatever it is told to, which no
- * socket can be made to do. It speaks just enough TCP for a cable without loss,
- * from an address that the kernel here does not own and so does not answer for.
+ * Announces SMC in its SYN, or echoes that in its SYN-ACK, and then sends
+ * whatever it is told to, which no socket can be made to do. It speaks just
+ * enough TCP for a cable without loss, from an address that the kernel here does
+ * not own and so does not answer for.
  */
 
 #include <arpa/inet.h>
 #include <err.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +26,9 @@ struct packet {
 	__u8 rest[1400];
 };
 
-static struct sockaddr_in server = { .sin_family = AF_INET };
+static const __u8 smc_option[] = { 1, 1, 254, 6, 0xe2, 0xd4, 0xc3, 0xd9 };
+
+static struct sockaddr_in peer = { .sin_family = AF_INET };
 static struct in_addr source;
 static __u32 seq = 1000, ack;
 static __be16 source_port;
@@ -48,31 +52,40 @@ static void transmit(__u8 flags, const void *rest, size_t len)
 	size_t options = flags & TH_SYN ? len : 0;
 	struct packet p = {
 		.ip = { .version = 4, .ihl = 5, .ttl = 64, .protocol = IPPROTO_TCP,
-			.saddr = source.s_addr, .daddr = server.sin_addr.s_addr },
-		.tcp = { .th_sport = source_port, .th_dport = server.sin_port,
+			.saddr = source.s_addr, .daddr = peer.sin_addr.s_addr },
+		.tcp = { .th_sport = source_port, .th_dport = peer.sin_port,
 			 .th_seq = htonl(seq), .th_ack = htonl(ack), .th_off = 5 + options / 4,
 			 .th_flags = flags, .th_win = htons(30000) },
 	};
 
 	memcpy(p.rest, rest, len);
 	p.tcp.th_sum = checksum(&p, sizeof(p.tcp) + len);
-	if (sendto(raw, &p, sizeof(p.ip) + sizeof(p.tcp) + len, 0, (void *)&server,
-		   sizeof(server)) < 0)
+	if (sendto(raw, &p, sizeof(p.ip) + sizeof(p.tcp) + len, 0, (void *)&peer,
+		   sizeof(peer)) < 0)
 		err(1, "sendto");
 	seq += flags & TH_SYN ? 1 : len;
+}
+
+static struct packet receive(void)
+{
+	struct packet p;
+
+	do {
+		if (recv(tap, &p, sizeof(p), 0) < 0)
+			err(1, "recv");
+	} while (p.ip.protocol != IPPROTO_TCP || p.ip.daddr != source.s_addr ||
+		 p.tcp.th_dport != source_port);
+	return p;
 }
 
 /* Waits for the next segment that is more than an acknowledgment, and prints it. */
 static void print_reply(void)
 {
 	for (;;) {
-		struct packet p;
+		struct packet p = receive();
 		int header, len;
 
-		if (recv(tap, &p, sizeof(p), 0) < 0)
-			err(1, "recv");
-		if (p.ip.protocol != IPPROTO_TCP || p.ip.daddr != source.s_addr ||
-		    p.tcp.th_dport != source_port)
+		if (p.tcp.th_sport != peer.sin_port)
 			continue;
 		header = p.tcp.th_off * 4;
 		len = ntohs(p.ip.tot_len) - sizeof(p.ip) - header;
@@ -108,25 +121,53 @@ static void send_hex(const char *hex)
 	transmit(TH_ACK | TH_PUSH, data, len);
 }
 
+static void connect_to(__be16 port)
+{
+	static int count;
+
+	peer.sin_port = port;
+	source_port = htons(1024 + (getpid() * 64 + count++) % 60000);
+	ack = 0;
+	transmit(TH_SYN, smc_option, sizeof(smc_option));
+	print_reply();
+}
+
+static void accept_at(__be16 port)
+{
+	struct packet p;
+	bool offered;
+
+	source_port = port;
+	do {
+		p = receive();
+	} while (!(p.tcp.th_flags & TH_SYN));
+	offered = memmem(p.rest, p.tcp.th_off * 4 - sizeof(p.tcp), smc_option + 2, 6);
+	peer.sin_port = p.tcp.th_sport;
+	ack = ntohl(p.tcp.th_seq) + 1;
+	transmit(TH_SYN | TH_ACK, smc_option, offered ? sizeof(smc_option) : 0);
+	puts(offered ? "echoed" : "plain");
+}
+
 int main(int argc, char **argv)
 {
-	static const __u8 smc_option[] = { 1, 1, 254, 6, 0xe2, 0xd4, 0xc3, 0xd9 };
+	void (*begin)(__be16 port);
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	if (argc < 4 || !inet_aton(argv[1], &source) || !inet_aton(argv[2], &server.sin_addr))
-		errx(2, "usage: SOURCE SERVER PORT [HEX | reply | pause]...");
-	server.sin_port = htons(atoi(argv[3]));
-	source_port = htons(1024 + getpid() % 60000);
+	if (argc < 5 || !inet_aton(argv[2], &source) || !inet_aton(argv[3], &peer.sin_addr))
+		errx(2, "usage: connect|accept OURS THEIRS PORT [HEX | reply | again | pause]...");
+	begin = strcmp(argv[1], "accept") ? connect_to : accept_at;
 	raw = socket(AF_INET, SOCK_RAW, IPPROTO_RAW);
 	tap = socket(AF_PACKET, SOCK_DGRAM, htons(ETH_P_IP));
 	if (raw < 0 || tap < 0)
 		err(1, "socket");
+	fputs("listening\n", stderr);
 
-	transmit(TH_SYN, smc_option, sizeof(smc_option));
-	print_reply();
-	for (int i = 4; i < argc; i++) {
+	begin(htons(atoi(argv[4])));
+	for (int i = 5; i < argc; i++) {
 		if (!strcmp(argv[i], "reply"))
 			print_reply();
+		else if (!strcmp(argv[i], "again"))
+			begin(htons(atoi(argv[4])));
 		else if (!strcmp(argv[i], "pause"))
 			pause();
 		else

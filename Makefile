@@ -49,7 +49,7 @@ soak: override SUITE = soak
 test soak:
 	@tools/install-deps
 	@tools/fetch-kernel image headers source >/dev/null
-	@$(afresh) tests/run $(SUITE)
+	@$(afresh) tests/run $(if $(core-flag),--stack verbena-smc $(or $(SUITE),smc),$(SUITE))
 
 demo:
 	@tools/install-deps build demo
@@ -83,6 +83,7 @@ make demo                 carry traffic between a Verbena guest and a stock one
 make shell                get a shell in those guests
 make guest-modules        build for the guests' kernel and print where
 make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
+make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core
 make soak                 run what takes too long for that
 make clean                remove build/; the cache of kernels stays
 endef

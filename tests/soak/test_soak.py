@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """What takes too long for `make test`: the suite `soak`."""
 
+import subprocess
 import unittest
+from pathlib import Path
 
 from build.debian_config import BNXT, MLX4, MLX5, make_debian
 
@@ -23,3 +25,10 @@ class NeighboursInFull(unittest.TestCase):
 
     def test_security_modules(self):
         make_debian("security/")
+
+
+class SmcOnTheStockCore(unittest.TestCase):
+    def test_whole_suite(self):
+        done = subprocess.run([Path(__file__).parents[1] / "run", "smc", "--stack", "verbena-smc"],
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout)

@@ -14,6 +14,7 @@
 #include "ring.h"
 
 enum {
+	CQC_TIME_STAMPS	= BITS32(0x00, 19, 19),	/* ignored; stock sets it without the capability */
 	CQC_UAR		= BITS32(0x0c, 23, 0),
 	CQC_PERIOD	= BYTES(0x10, 2),	/* in microseconds */
 	CQC_MAX_COUNT	= BYTES(0x12, 2),
@@ -26,7 +27,7 @@ static const struct layout cqc_layout = { "cqc", CQC_SIZE, (const struct field[]
 	{ "page_offset", RING_PAGE_OFFSET }, { "log_size", RING_LOG_SIZE }, FIELD(CQC_UAR),
 	FIELD(CQC_PERIOD), FIELD(CQC_MAX_COUNT), FIELD(CQC_EQN),
 	{ "log_page_size", RING_LOG_PAGE_SIZE }, { "mtt_addr", RING_MTT_ADDR },
-	FIELD(CQC_RECORD), {}
+	FIELD(CQC_RECORD), FIELD(CQC_TIME_STAMPS), {}
 } };
 
 enum {

@@ -23,12 +23,10 @@ static const char *region_fault(const struct device *dev, const u8 *entry)
 {
 	u64 start = field_get(entry, MPT_START), length = field_get(entry, MPT_LENGTH);
 	u64 mtt = field_get(entry, MPT_MTT), pages = field_get(entry, MPT_MTT_ENTRIES);
-	u32 shift = field_get(entry, MPT_PAGE_SHIFT), access = field_get(entry, MPT_ACCESS);
+	u32 shift = field_get(entry, MPT_PAGE_SHIFT);
 
 	if (field_get(entry, MPT_TYPE_2))
 		return "a region is marked as a window of type 2";
-	if (access & (ACCESS_REMOTE_WRITE | ACCESS_ATOMIC) && !(access & ACCESS_LOCAL_WRITE))
-		return "peers may write to the region, but its owner may not";
 	if (length && start + length - 1 < start)
 		return "the region wraps around";
 	if (field_get(entry, MPT_PHYSICAL))

@@ -2,11 +2,14 @@
 /* What the adapter says that it is and can do. */
 #include "firmware.h"
 
-#define FLAG(bit)	BITS64(0x40, bit, bit)
-#define MEMORY_FLAG(bit) BITS32(0x94, bit, bit)
+#define FLAG(bit)		BITS_AT(0x40 * 8 + 63 - (bit), 1)
+#define MEMORY_FLAG(bit)	BITS_AT(0x94 * 8 + 31 - (bit), 1)
 
 enum {
 	DEV_CAP_MANAGEMENT_EVENTS	= FLAG(59),
+	DEV_CAP_UPDATE_QP		= BITS32(0x70, 16, 16),
+	DEV_CAP_UPDATE_SOURCE_CHECK	= BITS32(0x70, 18, 18),
+	DEV_CAP_SOURCE_CHECK		= BITS32(0x70, 19, 19),
 	DEV_CAP_SL_TO_VL_EVENT		= BITS8(0x78, 5, 5),
 	DEV_CAP_ROCE_V2			= MEMORY_FLAG(19),
 };
@@ -110,6 +113,10 @@ static enum cmd_status query_dev_cap(struct device *dev, struct command *cmd)
 	field_set(cmd->out, DEV_CAP_MANAGEMENT_EVENTS, dev->management_events);
 	field_set(cmd->out, DEV_CAP_SL_TO_VL_EVENT, dev->management_events);
 	field_set(cmd->out, DEV_CAP_ROCE_V2, dev->pro);
+	/* A plain card could have these too; without them, a driver's other way gets its turn. */
+	field_set(cmd->out, DEV_CAP_UPDATE_QP, dev->pro);
+	field_set(cmd->out, DEV_CAP_UPDATE_SOURCE_CHECK, dev->pro);
+	field_set(cmd->out, DEV_CAP_SOURCE_CHECK, dev->pro);
 	return CMD_OK;
 }
 

@@ -146,9 +146,9 @@ static void train(struct ib_port *agents)
 
 void ib_link_update(struct port *port)
 {
-	bool up = wire_carrier(port->wire);
+	bool up = wire_carrier(port->wire), was_up = port->ib.state != IB_PORT_DOWN;
 
-	if (up == (port->ib.state != IB_PORT_DOWN))
+	if (up == was_up)
 		return;
 	port->ib.state = up ? IB_PORT_INIT : IB_PORT_DOWN;
 	if (up) {

@@ -202,7 +202,8 @@ enum cmd_status queue_buffer_check(struct device *dev, const struct command *cmd
 					  "the MTT at %#llx is not present", mtt_addr);
 		if (page % page_size || !dma_valid(page, min(page_size, end - at)))
 			return cmd_refuse(cmd, CMD_BAD_PARAMETER, "queue-buffer",
-					  "no page of %#llx bytes can be at %#llx", page_size, page);
+					  "no page of %#llx bytes can be at %#llx", page_size,
+					  page);
 	}
 	return CMD_OK;
 }

@@ -139,7 +139,7 @@ static const struct model model = {
 		{}
 	},
 	.commands = (const struct control_command[]) {
-		{ "catastrophe", "", "stop with an internal error, until the driver resets the card",
+		{ "catastrophe", "", "stop with an internal error, until the next reset",
 		  0, 0, catastrophe },
 		{}
 	},

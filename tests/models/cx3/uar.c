@@ -91,7 +91,8 @@ static void write_doorbell(struct device *dev, u32 uar, u32 offset, u32 value)
 		rung.eq++;
 		eq_doorbell(dev, uar * EQS_PER_PAGE + eq_offset / EQ_DOORBELL_STRIDE, value);
 	} else {
-		violation("doorbell-unknown", "a write of %#x at %#x of UAR %u", value, offset, uar);
+		violation("doorbell-unknown", "a write of %#x at %#x of UAR %u", value, offset,
+			  uar);
 	}
 }
 

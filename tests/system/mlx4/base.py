@@ -39,9 +39,11 @@ ROCE = Layout("Roce", _with("pro"), _with("pro"), 2, (Route("v2"), Route("v1", 2
 # Two subnets, one managed from each end. The third cable carries TCP.
 IB = Layout("Ib", _with("pro", "ib", "ib"), _with("pro", "ib", "ib"), 3,
             (Route("ib"), Route("ib", 2)))
-# Two plain ConnectX-3, which have RoCE v1 only, with a port of each type.
-PLAIN = Layout("Plain", _with("plain", "ib", "eth"), _with("plain", "ib", "eth"), 2,
-               (Route("v1", 2), Route("ib")))
+# Two plain ConnectX-3, which have RoCE v1 only, with a port of each type. All else that can
+# differ from the layouts above does: two receive rings, short CQEs, the speed, no events.
+_PLAIN = GuestConfig("stock", cpus=2, append="mlx4_core.enable_64b_cqe_eqe=0", hca=HcaConfig(
+    "mlx4", "plain", ("ib", "eth"), ("--ib-speed", "fdr10", "--no-management-events")))
+PLAIN = Layout("Plain", _PLAIN, _PLAIN, 2, (Route("v1", 2), Route("ib")))
 LAYOUTS = RXE, ROCE, IB, PLAIN
 
 

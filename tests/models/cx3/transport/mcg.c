@@ -192,6 +192,15 @@ unsigned int mcg_steer(struct port *port, const u8 *mac, u32 *qpns, unsigned int
 	return count;
 }
 
+/* On Ethernet a QP may know its own packets by the counter that their sender names. */
+static bool fails_source_check(const struct qp *qp, const struct qp *sender)
+{
+	return sender && qp_port(qp)->link_layer == LINK_ETHERNET &&
+	       qp_get(qp, PRIMARY(PATH_NO_OWN_MULTICAST)) &&
+	       qp_get(qp, PRIMARY(PATH_OWN_BY_COUNTER)) &&
+	       qp_get(qp, PRIMARY(PATH_COUNTER)) == qp_get(sender, PRIMARY(PATH_COUNTER));
+}
+
 void mcg_deliver(const struct packet *packet, bool looped)
 {
 	struct device *dev = packet->route.port->dev;
@@ -204,6 +213,8 @@ void mcg_deliver(const struct packet *packet, bool looped)
 			continue;
 		if (looped && packet->source_qpn == qp->qpn &&
 		    field_get(member(entry, i), MEMBER_NOT_OWN))
+			continue;
+		if (looped && fails_source_check(qp, qp_find(dev, packet->source_qpn)))
 			continue;
 		datagram_receive(qp, packet);
 	}

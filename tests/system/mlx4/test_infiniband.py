@@ -100,7 +100,9 @@ class Tools(SubnetTest):
         for subnet, (server, client) in zip(self.subnets, self.both_ways()):
             gids = [guest.read(subnet.path("gids/0")).strip() for guest in (server, client)]
             serving = server.start(["ucmatose", "-f", "gid", "-b", gids[0]])
-            scenarios.wait_for_cm_listener(server, serving)
+            # iproute2 counts an id with a GID for its address, but does not list it.
+            server.wait_until(lambda: serving.status is not None or re.search(
+                r"cm_id [1-9]", server.run("rdma resource show").stdout), "a listener", 30)
             calling = client.start(["ucmatose", "-f", "gid", "-s", gids[0], "-b", gids[1]])
             finish(serving, calling)
             self.assertIn("data transfers complete", calling.stdout)

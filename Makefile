@@ -51,15 +51,17 @@ test soak:
 	@tools/fetch-kernel image headers source >/dev/null
 	@$(afresh) tests/run $(if $(core-flag),--stack verbena-smc $(or $(SUITE),smc),$(SUITE))
 
+hca-flag := $(if $(HCA),--hca=$(call path,$(HCA)))
+
 demo:
-	@tools/install-deps build demo
+	@tools/install-deps build demo $(if $(HCA),models)
 	@tools/fetch-kernel image headers >/dev/null
-	@$(afresh) tools/demo
+	@$(afresh) tools/demo $(hca-flag)
 
 shell:
-	@tools/install-deps build demo
+	@tools/install-deps build demo $(if $(HCA),models)
 	@tools/fetch-kernel image headers >/dev/null
-	@$(afresh) tools/guest shell
+	@$(afresh) tools/guest shell $(hca-flag)
 
 clean:
 	@if [ -e $(out)/.verbena-build ]; then rm -r $(out); fi
@@ -79,8 +81,8 @@ make tools                build smcctl, in build/tools/
 make models               build the models of adapters, in build/models/
 make in-tree KSRC=dir     replace the RDMA stack of a kernel source tree
 make in-tree-undo KSRC=dir
-make demo                 carry traffic between a Verbena guest and a stock one
-make shell                get a shell in those guests
+make demo [HCA=mlx4]      carry traffic between a Verbena guest and a stock one
+make shell [HCA=mlx4]     get a shell in those guests
 make guest-modules        build for the guests' kernel and print where
 make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
 make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core

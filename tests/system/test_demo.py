@@ -11,14 +11,22 @@ from .harness import GuestTest
 
 
 class Demo(unittest.TestCase):
-    def test_demo(self):
+    def run_demo(self, *options):
         stack = os.environ["VERBENA_STACK"]
-        demo = subprocess.run([ROOT / "tools/demo", "--stack", stack], text=True,
+        demo = subprocess.run([ROOT / "tools/demo", "--stack", stack, *options], text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.assertEqual(demo.returncode, 0, demo.stdout)
         for ends in f"{stack} +stock", f"stock +{stack}":
             self.assertRegex(demo.stdout, f"ibv_rc_pingpong -c +{ends} +data intact")
             self.assertRegex(demo.stdout, f"16 MiB over SMC +{ends} +SHA-256 equal, on SMC-R")
+        return demo.stdout
+
+    def test_demo(self):
+        self.run_demo()
+
+    def test_demo_on_mlx4(self):
+        output = self.run_demo("--hca", "mlx4")
+        self.assertRegex(output, "(?s)Setting up mlx4_0.*rping -V +stock.*not a card")
 
 
 class Fallback(GuestTest):

@@ -4,6 +4,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,11 +25,15 @@ class ModuleTree:
     hidden: tuple[Path, ...]
 
 
-def build(stack: str, again: bool = False) -> list[Path]:
-    """Bring our modules for a stack up to date, once a run, and list them."""
+def build(stack: str, again: bool = False, without: Sequence[str] = ()) -> list[Path]:
+    """Bring our modules for a stack up to date, once a run, and list them.
+
+    A first build can go without some Kconfig options, to save time.
+    """
     if stack not in _built or (again and stack in _BUILD_FLAGS):
         directory = host.run(host.ROOT / "tools/guest-modules",
-                             *_BUILD_FLAGS[stack]).rstrip("\n")
+                             *_BUILD_FLAGS[stack],
+                             *(f"--without={option}" for option in without)).rstrip("\n")
         _built[stack] = sorted(Path(directory).glob("*.ko"))
     return _built[stack]
 

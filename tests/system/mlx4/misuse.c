@@ -92,7 +92,7 @@ static void break_rule(struct peer *peer, char *rule)
 		request = qp.buf.buf + qp.sq.offset;
 		request->fence_size = 1;
 		request->owner_opcode = htobe32(NO_OPCODE);
-		__atomic_store_n(qp.sdb, qp.doorbell_qpn, __ATOMIC_SEQ_CST);
+		__atomic_store_n(qp.sdb, qp.doorbell_qpn, __ATOMIC_RELEASE);
 	}
 	peer_swap(peer, 0);
 	pause();

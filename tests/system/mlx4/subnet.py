@@ -1,11 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """An InfiniBand subnet: the ports of one number in two guests, and opensm in one of them."""
 
+import functools
 import shlex
 import signal
 
+from guests import host
+
 # Only the manager's own port is in the second partition.
 PARTITIONS = "Default=0x7fff: ALL=full; Own=0x0002: SELF=full;"
+
+
+@functools.cache
+def opensm():
+    """Unpack Debian's. Installed, it would start on any real InfiniBand port of the host."""
+    def unpack(directory):
+        host.run("env", "-C", directory, "apt-get", "-q", "-o", "Acquire::Retries=3", "download",
+                 f"opensm={version}")
+        host.run("dpkg-deb", "-x", next(directory.glob("*.deb")), directory)
+
+    version = host.run("dpkg-query", "-W", "-f", "${Version}", "libopensm9")
+    return host.cached(f"programs/opensm-{version}", unpack) / "usr/sbin/opensm"
 
 
 class Subnet:
@@ -44,8 +59,8 @@ class Subnet:
         self.opensm = self.manager.start(" && ".join([
             f"mkdir -p {directory}", f"cd {directory}",
             *(f"echo {shlex.quote(text)} >{name}" for name, text in files.items()),
-            f"OSM_CACHE_DIR=. OSM_TMP_DIR=. exec opensm -F options -P partitions -f stdout "
-            f"-g {self.guid(self.manager)}"]))
+            f"OSM_CACHE_DIR=. OSM_TMP_DIR=. exec {shlex.quote(str(opensm()))} -F options "
+            f"-P partitions -f stdout -g {self.guid(self.manager)}"]))
         # It outlives the test that starts it.
         self.manager.keep(self.opensm)
         self.opensm.wait_for_output("SUBNET UP", 60)

@@ -30,6 +30,8 @@ class Queries(Mlx4Test):
             "ports/*/link_layer ports/*/rate ports/*/phys_state ports/*/pkeys/0 && "
             "ls ports/*/counters").stdout for guest in self.guests)
         self.assertIn("hca_type:MT4099" if self.layout is PLAIN else "hca_type:MT4103", ours)
+        if self.layout is IB:
+            self.assertIn("ports/1/rate:56 Gb/sec (4X FDR)", ours)
         self.assertEqual(ours, stock)
 
     def test_port_counters(self):

@@ -26,7 +26,8 @@ class FailedCommands(Mlx4Test):
                               ("INIT2RTR_QP", "RTR"), ("RTR2RTS_QP", "RTS"),
                               ("QUERY_QP", "ibv_query_qp"), ("WRITE_MCG", "ibv_attach_mcast")):
             with self.subTest(command):
-                self.a.hca.control("fail", command)
+                # mlx4_core makes the first query itself, and does not mind if it fails.
+                self.a.hca.control("fail", command, int(command == "QUERY_QP"))
                 self.assertEqual(make_objects(self.a, self.route).stdout, f"{verb} failed\n")
                 self.assert_objects(self.held)
         self.assertEqual(make_objects(self.a, self.route).stdout, "all made\n")

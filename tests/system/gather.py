@@ -6,29 +6,29 @@ import importlib
 import unittest
 from pathlib import Path
 
-from .base import LAYOUTS, Mlx4Test
-
 SUFFIXES = {"stock": "OnStock", "verbena": "OnOurs"}
 
 
-def _classes():
-    for path in sorted(Path(__file__).parent.glob("test_*.py")):
-        module = importlib.import_module(f".{path.stem}", __package__)
+def _classes(base):
+    home = importlib.import_module(base.__module__)
+    for path in sorted(Path(home.__file__).parent.glob("test_*.py")):
+        module = importlib.import_module(f".{path.stem}", home.__package__)
         for each in vars(module).values():
-            if (isinstance(each, type) and issubclass(each, Mlx4Test) and
+            if (isinstance(each, type) and issubclass(each, base) and
                     each.__module__ == module.__name__):
                 yield each
 
 
-def gather(loader, module, stacks):
+def gather(loader, module, base, layouts, stacks):
     """The tests for some stacks, in an order that boots each layout once a stack.
 
+    They are the subclasses of base in the modules test_*.py beside it.
     They all claim one module, or unittest would have the guests powered off in between.
     """
     suite = unittest.TestSuite()
-    classes = sorted(_classes(), key=lambda each: each.order)
+    classes = sorted(_classes(base), key=lambda each: each.order)
     for stack in stacks:
-        for layout in LAYOUTS:
+        for layout in layouts:
             guests = dataclasses.replace(layout.first, stack=stack), layout.second
             for each in classes:
                 if layout in each.layouts and stack in each.runs_on:

@@ -98,9 +98,10 @@ def wait_for_cm_listener(guest: Guest, server: Process) -> None:
         ["rdma", "resource", "show", "cm_id"]).stdout, "a listener")
 
 
-def rping(server: Guest, client: Guest, address: str = "", rounds: int = 10) -> None:
+def rping(server: Guest, client: Guest, address: str = "", rounds: int = 10,
+          port: int = 7174) -> None:
     """Run rping -V, which checks what it sends, reads and writes. Needs rdma_ucm."""
-    options = ["-a", address or server.ipv4, "-V", "-v", "-C", rounds, "-S", 3000]
+    options = ["-a", address or server.ipv4, "-p", port, "-V", "-v", "-C", rounds, "-S", 3000]
     serving = server.start(["rping", "-s", *options])
     wait_for_cm_listener(server, serving)
     calling = client.run(["rping", "-c", *options])

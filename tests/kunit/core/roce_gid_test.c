@@ -40,6 +40,12 @@ static struct rig running_rig(struct kunit *test)
 	return rig;
 }
 
+static int resolve(struct ib_device *device, const struct ib_ucontext *context,
+		   struct rdma_ah_attr *attr)
+{
+	return ib_resolve_ah_attr(device, "test", context, attr, true);
+}
+
 static void add(struct rig *rig, const char *address)
 {
 	test_net_add_address(rig->test, rig->ndev, address);
@@ -256,10 +262,10 @@ static void a_gid_belongs_to_its_namespace(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, rdma_gid_in_netns(hold(&rig, 2), net));
 
 	rdma_ah_set_grh(&attr, &peer, 0, 2, 64, 0);
-	EXPECT_REFUSED(test, ib_resolve_ah_attr(&rig.mock->ib, "test", &context, &attr), -ENODATA,
+	EXPECT_REFUSED(test, resolve(&rig.mock->ib, &context, &attr), -ENODATA,
 		       "in this namespace");
 	context.net = net;
-	KUNIT_EXPECT_EQ(test, ib_resolve_ah_attr(&rig.mock->ib, "test", &context, &attr), 0);
+	KUNIT_EXPECT_EQ(test, resolve(&rig.mock->ib, &context, &attr), 0);
 	rdma_destroy_ah_attr(&attr);
 }
 
@@ -271,17 +277,14 @@ static void an_address_needs_a_fitting_grh(struct kunit *test)
 	union ib_gid peer = gid_of(&rig, "10.0.0.2");
 
 	add(&rig, "10.0.0.1");
-	EXPECT_REFUSED(test, ib_resolve_ah_attr(device, "test", NULL, &attr), -EINVAL,
-		       "needs a GRH");
+	EXPECT_REFUSED(test, resolve(device, NULL, &attr), -EINVAL, "needs a GRH");
 	rdma_ah_set_grh(&attr, &peer, 0, 0, 1, 0);
-	EXPECT_REFUSED(test, ib_resolve_ah_attr(device, "test", NULL, &attr), -EINVAL,
-		       "not of one IP version");
+	EXPECT_REFUSED(test, resolve(device, NULL, &attr), -EINVAL, "not of one IP version");
 	rdma_ah_set_grh(&attr, &peer, 0, MOCK_GIDS, 1, 0);
-	EXPECT_REFUSED(test, ib_resolve_ah_attr(device, "test", NULL, &attr), -EINVAL,
-		       "sgid_index 8");
+	EXPECT_REFUSED(test, resolve(device, NULL, &attr), -EINVAL, "sgid_index 8");
 
 	rdma_ah_set_grh(&attr, &peer, 0, 1, 1, 0);
-	KUNIT_EXPECT_EQ(test, ib_resolve_ah_attr(device, "test", NULL, &attr), 0);
+	KUNIT_EXPECT_EQ(test, resolve(device, NULL, &attr), 0);
 	KUNIT_EXPECT_EQ(test, attr.grh.hop_limit, IPDEFTTL);
 	KUNIT_EXPECT_EQ(test, attr.type, RDMA_AH_ATTR_TYPE_ROCE);
 	rdma_destroy_ah_attr(&attr);

@@ -20,6 +20,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <linux/types.h>
 #include <linux/smc.h>
 
 #include "mode.h"

@@ -49,11 +49,8 @@ static bool write_work_queue(const struct fw_ri_res_sqrq *res)
 		violation("queue-options", "egress queue %u is on the chip, or has no CQ", qid);
 		return false;
 	}
-	queue = egress_create(qid, res->restype == FW_RI_RES_TYPE_SQ ? EGRESS_SEND : EGRESS_RECEIVE,
-			      be64toh(res->eqaddr), entries);
-	if (queue)
-		queue->iq = FW_RI_RES_WR_IQID_G(fetch);
-	return queue;
+	return egress_create(qid, res->restype == FW_RI_RES_TYPE_SQ ? EGRESS_SEND : EGRESS_RECEIVE,
+			     be64toh(res->eqaddr), entries);
 }
 
 static bool write_cq(const struct fw_ri_res_cq *res)
@@ -98,11 +95,12 @@ u8 wr_resources(const struct request *request)
 	return FW_SUCCESS;
 }
 
+/* It is RI_INIT that chooses a queue's CQ. In RI_RES, stock iw_cxgb4 swaps the two. */
 static bool queue_fits(u32 qid, enum egress_kind kind, u32 cqid)
 {
 	const struct egress *queue = egress_find(qid);
 
-	return queue && queue->kind == kind && !queue->owner && queue->iq == cqid &&
+	return queue && queue->kind == kind && !queue->owner && cqid >= RDMA_QID_FIRST &&
 	       ingress_find(cqid);
 }
 
@@ -164,12 +162,14 @@ static void receive_queue_rung(struct egress *queue)
 	qp_fetch_receives(queue->owner);
 }
 
-static struct egress *take_queue(struct qp *qp, __be32 qid, void (*rung)(struct egress *queue))
+static struct egress *take_queue(struct qp *qp, __be32 qid, __be32 cqid,
+				 void (*rung)(struct egress *queue))
 {
 	struct egress *queue = egress_find(be32toh(qid));
 
 	queue->owner = qp;
 	queue->rung = rung;
+	queue->iq = be32toh(cqid);
 	ingress_find(queue->iq)->users++;
 	return queue;
 }
@@ -208,8 +208,8 @@ static struct qp *create(struct conn *conn, const struct fw_ri_init *init)
 	qp->domain.privileged = init->qp_caps & FW_RI_QP_STAG0_ENABLE;
 	qp->abilities = init->qp_caps;
 	qp->checks_crc = init->mpa_attrs & FW_RI_MPA_CRC_ENABLE;
-	qp->sq = take_queue(qp, init->sq_eqid, send_queue_rung);
-	qp->rq = take_queue(qp, init->rq_eqid, receive_queue_rung);
+	qp->sq = take_queue(qp, init->sq_eqid, init->scqid, send_queue_rung);
+	qp->rq = take_queue(qp, init->rq_eqid, init->rcqid, receive_queue_rung);
 	qp->send_cq = ingress_find(qp->sq->iq);
 	qp->receive_cq = ingress_find(qp->rq->iq);
 	qp->our_reads.limit = be32toh(init->ord_max);

@@ -148,7 +148,9 @@ static void execute(const struct egress *queue, const struct request *request)
 		operation->run(request);
 		return;
 	}
-	if (!fault_due(operation->name, &status))
+	/* The driver could not learn that a request without a reply has failed. */
+	if (!(be32toh(request->header.wr_hi) & FW_WR_COMPL_F) ||
+	    !fault_due(operation->name, &status))
 		status = operation->answer(request);
 	work_reply(request, queue->reply_iq, status);
 }

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The library of the models, seen through cx3 as a program. No guest boots here."""
+"""The library of the models, seen through cx3 as a program, and their manuals. No guest boots."""
 
 import contextlib
 import json
+import re
 import socket
 import struct
 import subprocess
@@ -16,11 +17,40 @@ from guests.hca import build_model
 
 CONFIG_WRITE, CONFIG_READ, BAR_READ, RESET = 2, 3, 5, 7
 BAR_0 = 0xc0000000
+SOURCES = host.ROOT / "tests/models"
+QEMU = ["qemu-system-x86_64", "-machine", "q35", "-nodefaults", "-display", "none", "-S",
+        "-monitor", "stdio"]
 
 
 def cx3(*arguments, **options):
     return subprocess.run([build_model("cx3"), *map(str, arguments)], capture_output=True,
                           text=True, timeout=60, **options)
+
+
+@contextlib.contextmanager
+def control_socket(program):
+    """A function that gives the reply of a model whose guest has yet to start."""
+    with tempfile.TemporaryDirectory() as directory, socket.socket(socket.AF_UNIX) as line:
+        path = f"{directory}/control"
+        with subprocess.Popen([build_model(program), "--control", path, "--", *QEMU],
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as model:
+            try:
+                # QEMU starts after the socket is made.
+                model.stdout.readline()
+                line.settimeout(30)
+                line.connect(path)
+                replies = line.makefile()
+
+                def ask(request):
+                    line.sendall(request.encode() + b"\n")
+                    reply = [replies.readline()]
+                    while reply[-1].startswith(" "):
+                        reply.append(replies.readline())
+                    return "".join(reply)
+
+                yield ask
+            finally:
+                model.communicate(b"quit\n", timeout=30)
 
 
 class CommandLine(unittest.TestCase):
@@ -152,3 +182,31 @@ class Attached(unittest.TestCase):
         time.sleep(0.5)
         self.assertEqual(switches(), before)
         self.assertIn("sleeping", before[0])
+
+
+class Cx3Manual(unittest.TestCase):
+    program = "cx3"
+
+    def assert_mentions(self, names, least):
+        self.assertGreaterEqual(len(names), least)
+        text = (SOURCES / self.program / f"{self.program}.1").read_text().replace(r"\-", "-")
+        self.assertEqual([name for name in sorted(names)
+                          if not re.search(rf"(?<![\w-]){name}(?![\w-])", text)], [])
+
+    def test_has_every_option(self):
+        usage = host.run(build_model(self.program), "--help")
+        self.assert_mentions(set(re.findall(r"(?m)^  (--[\w-]+)", usage)), 10)
+
+    def test_has_every_control_command(self):
+        with control_socket(self.program) as ask:
+            self.assert_mentions(set(re.findall(r"(?m)^ +(\w+)", ask("help"))), 10)
+
+    def test_has_every_rule_and_kind_of_record(self):
+        code = "".join(path.read_text() for part in ("lib", self.program)
+                       for path in (SOURCES / part).rglob("*.c"))
+        calls = r"violation\(|trace\(|trace_begin\(|cmd_refuse\(cmd,\s+\w+,\s+"
+        self.assert_mentions(set(re.findall(f'(?:{calls})"([a-z-]+)"', code)), 40)
+
+
+class T5Manual(Cx3Manual):
+    program = "t5"

@@ -13,9 +13,10 @@ from .hca import Hca
 from .host import ROOT, compile_program, smcctl
 from .lab import Lab
 from .process import Process
+from .switch import Switched
 
 __all__ = [
     "Cable", "CommandFailed", "Guest", "GuestConfig", "GuestDied",
     "GuestError", "Hca", "HcaConfig", "Interface", "Lab", "Process", "ROOT",
-    "STACKS", "Timeout", "compile_program", "smcctl",
+    "STACKS", "Switched", "Timeout", "compile_program", "smcctl",
 ]

@@ -49,7 +49,7 @@ class Interface:
             self.guest.qemu.command("object-del", id=name)
 
 
-def _plug_into(guest: "Guest", number: int, end: socket.socket) -> Interface:
+def _plug_into(guest: "Guest", number: int, host: int, end: socket.socket) -> Interface:
     """Take the next port of the guest's adapter, or else add a virtio interface."""
     name, mac, port = f"eth{len(guest.interfaces)}", "", 0
     if guest.config.hca and len(guest.hca.cable_ends) < guest.hca.kind.ports:
@@ -58,9 +58,9 @@ def _plug_into(guest: "Guest", number: int, end: socket.socket) -> Interface:
         if guest.hca.port_types[port - 1] == "ib":
             name = ""
     else:
-        mac = f"52:54:00:00:{number:02x}:{guest.number:02x}"
-    interface = Interface(guest, name, mac, f"192.168.{number}.{guest.number}",
-                          f"fd00:{number}::{guest.number}", end, port)
+        mac = f"52:54:00:00:{number:02x}:{host:02x}"
+    interface = Interface(guest, name, mac, f"192.168.{number}.{host}",
+                          f"fd00:{number}::{host}", end, port)
     if name:
         guest.interfaces.append(interface)
     return interface
@@ -71,7 +71,7 @@ class Cable:
 
     def __init__(self, number: int, first: "Guest", second: "Guest") -> None:
         self.plugged = True
-        self.ends = [_plug_into(guest, number, end)
+        self.ends = [_plug_into(guest, number, guest.number, end)
                      for guest, end in zip((first, second), socket.socketpair())]
         if len({bool(end.name) for end in self.ends}) > 1:
             self.close()
@@ -107,3 +107,15 @@ class Cable:
             if end.name:
                 end.guest.wait_for_file(f"/sys/class/net/{end.name}/operstate",
                                         "^up$" if up else "^down$")
+
+
+class SwitchCable(Cable):
+    """From a guest to a switch, whose network is that of cable 1.
+
+    The Mth guest's interfaces have the host numbers M, 10 + M and so on.
+    """
+
+    def __init__(self, guest: "Guest") -> None:
+        self.plugged = True
+        end, self.far_end = socket.socketpair()
+        self.ends = [_plug_into(guest, 1, 10 * len(guest.interfaces) + guest.number, end)]

@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 from . import host
-from .cable import Cable
+from .cable import Cable, SwitchCable
 from .config import GuestConfig
 from .errors import CommandFailed, GuestError, Timeout, tail
 from .guest import Guest
+from .switch import Switch, Switched
 from .watch import Watch
 
 RUNS = host.STORE / "runs"
@@ -43,11 +44,11 @@ def _claim_scratch() -> tuple[Path, int]:
 class Lab:
     """Guests named a, b and so on. `with Lab(...) as lab` boots them.
 
-    The first two are joined by as many cables as asked for. For any other
-    layout, call connect() before booting.
+    The first two are joined by as many cables as asked for, or all of them by
+    a switch. For any other layout, call connect() before booting.
     """
 
-    def __init__(self, *configs: GuestConfig | str, cables: int = 1) -> None:
+    def __init__(self, *configs: GuestConfig | str, cables: int | Switched = 1) -> None:
         configured = [GuestConfig(config) if isinstance(config, str)
                       else config for config in configs]
         self._scratch, claim = _claim_scratch()
@@ -59,8 +60,14 @@ class Lab:
         self.guests = [Guest(number, config, watch, self._scratch)
                        for number, config in enumerate(configured, 1)]
         self.cables: list[Cable] = []
-        for _ in range(cables if len(configs) > 1 else 0):
-            self.connect(*self.guests[:2])
+        if isinstance(cables, Switched):
+            spurs = [SwitchCable(guest) for guest, count in zip(self.guests, cables.cables)
+                     for _ in range(count)]
+            self.cables += spurs
+            Switch([cable.far_end for cable in spurs])
+        elif len(configs) > 1:
+            for _ in range(cables):
+                self.connect(*self.guests[:2])
 
     def connect(self, first: Guest, second: Guest) -> Cable:
         self.cables.append(Cable(len(self.cables) + 1, first, second))

@@ -8,6 +8,12 @@
 /* Closed connections and idle buffers belong to no process, so only a total can bound them. */
 atomic_long_t smc_buf_pages;
 
+/* The second half is for the smallest buffers, so that it serves many connections. */
+static unsigned long page_limit(u8 size_code)
+{
+	return totalram_pages() / (size_code ? 8 : 4);
+}
+
 static unsigned int nr_pages(const struct smc_buf *buf)
 {
 	return DIV_ROUND_UP(buf->size, PAGE_SIZE);
@@ -39,7 +45,7 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code)
 	INIT_LIST_HEAD(&buf->pool_node);
 	INIT_LIST_HEAD(&buf->flow_node);
 
-	if (atomic_long_add_return(nr_pages(buf), &smc_buf_pages) > totalram_pages() / 4) {
+	if (atomic_long_add_return(nr_pages(buf), &smc_buf_pages) > page_limit(size_code)) {
 		smc_buf_free(buf);
 		return NULL;
 	}

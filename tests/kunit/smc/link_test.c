@@ -69,6 +69,23 @@ static void idle_buffer_is_deleted_at_the_peer(struct kunit *test)
 	expect_carries(test, kept.client, kept.server, 1);
 }
 
+static void return_pages(void *count)
+{
+	atomic_long_sub((long)count, &smc_buf_pages);
+}
+
+static void buffers_shrink_as_memory_runs_low(struct kunit *test)
+{
+	long taken = totalram_pages() / 8;
+	struct pair pair;
+
+	atomic_long_add(taken, &smc_buf_pages);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, return_pages, (void *)taken), 0);
+	pair = connect_pair(test, SMC_PHASE_RDMA);
+	KUNIT_EXPECT_EQ(test, conn_of(pair.server)->rmb->size, SZ_16K);
+	KUNIT_EXPECT_EQ(test, count_of(test, SMC_SERVER, SMC_STAT_RX_BUF_SHRUNK), 1);
+}
+
 static void lying_cdc_ends_its_connection_alone(struct kunit *test)
 {
 	static const struct smc_cdc lies[] = {
@@ -267,6 +284,7 @@ static void groups_are_limited(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(reused_buffer_is_blank),
 	KUNIT_CASE_SLOW(idle_buffer_is_deleted_at_the_peer),
+	KUNIT_CASE_SLOW(buffers_shrink_as_memory_runs_low),
 	KUNIT_CASE_SLOW(lying_cdc_ends_its_connection_alone),
 	KUNIT_CASE_SLOW(nothing_is_read_after_the_end),
 	KUNIT_CASE_SLOW(bad_llc_ends_the_only_link),

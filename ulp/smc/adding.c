@@ -251,35 +251,44 @@ static bool may_grow(const struct smc_group *group)
 	return group->terms.max_links > 1 && smc_group_type(group) != SMC_GROUP_SYMMETRIC;
 }
 
+/* Within one host, the port at the other end of @base is no alternative. */
+static bool get_other_port(const struct smc_link *base, const union ib_gid *peer,
+			   struct smc_path *path)
+{
+	if (smc_path_get_other(base->group->net, &base->path, peer, path) &&
+	    !memcmp(&path->gid->gid, &base->peer.gid, sizeof(base->peer.gid)))
+		smc_path_put(path);
+	return path->dev;
+}
+
 /* Whether we are the side that could make the group better. Takes a path if so. */
 static bool get_spare_port(struct smc_group *group, struct smc_path *path)
 {
 	return may_grow(group) && smc_group_type(group) != SMC_GROUP_ASYMMETRIC_PEER &&
-	       smc_path_get_other(group->net, &group->primary->path, NULL, path);
+	       get_other_port(group->primary, NULL, path);
 }
 
 static u8 next_link_id(struct smc_group *group)
 {
-	u8 *id = &group->adding.last_id;
+	struct smc_adding *adding = &group->adding;
 
 	do
-		++*id;
-	while (!*id || smc_group_link(group, *id));
-	return *id;
+		adding->last_id++;
+	while (!adding->last_id || smc_group_link(group, adding->last_id));
+	return adding->last_id;
 }
 
 static void offer_link(struct smc_group *group)
 {
 	struct smc_adding *adding = &group->adding;
-	const struct smc_path *used = &adding->base->path;
 	struct smc_path path;
 
-	if (!smc_path_get_other(group->net, used, NULL, &path)) {
+	if (!get_other_port(adding->base, NULL, &path)) {
 		if (diversity(group)) {
 			finish(group);
 			return;
 		}
-		smc_path_copy(&path, used);
+		smc_path_copy(&path, &adding->base->path);
 	}
 	if (open_link(group, next_link_id(group), &path) ||
 	    send_add_link(group, group->peer.routed)) {
@@ -313,12 +322,10 @@ static void take_reply(struct smc_group *group, const struct smc_llc *llc)
 static bool path_for_offer(struct smc_group *group, const struct smc_endpoint *peer,
 			   struct smc_path *path, struct smc_hop *hop)
 {
-	const struct smc_path *used = &group->adding.base->path;
-
-	if (!smc_path_get_other(group->net, used, &peer->gid, path) ||
+	if (!get_other_port(group->adding.base, &peer->gid, path) ||
 	    !smc_path_reaches(group->net, path, &peer->gid, hop)) {
 		smc_path_put(path);
-		smc_path_copy(path, used);
+		smc_path_copy(path, &group->adding.base->path);
 	}
 	if (improves(group, path, peer) && smc_path_reaches(group->net, path, &peer->gid, hop))
 		return true;

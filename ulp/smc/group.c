@@ -461,7 +461,7 @@ int smc_group_confirm(struct smc_group *group)
 	if (!(letter->llc.flags & SMC_LLC_NO_EYE_CATCHER))
 		return SMC_REASON_EYE_CATCHER;
 	/* A client that has replied has moved to RDMA. One that has not, waits for a Decline. */
-	if (group->closed)
+	if (smc_group_has_failed(group) || smc_link_has_failed(group->primary))
 		return group->role == SMC_SERVER ? 0 : -EAGAIN;
 
 	smc_flows_activate(group->primary, &letter->llc);

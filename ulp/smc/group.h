@@ -79,8 +79,14 @@ struct smc_group {
 	struct smc_link links[SMC_LINK_PLACES];
 };
 
+static inline struct smc_link *smc_nth_link(const struct smc_group *group, unsigned int place)
+{
+	return place < SMC_LINK_PLACES ? (struct smc_link *)&group->links[place] : NULL;
+}
+
+/* Every place, used or not. */
 #define smc_for_each_link(link, group) \
-	for (link = (group)->links; link < (group)->links + SMC_LINK_PLACES; link++)
+	for (unsigned int __place = 0; ((link) = smc_nth_link(group, __place)); __place++)
 
 static inline bool smc_group_has_failed(const struct smc_group *group)
 {

@@ -120,8 +120,9 @@ static inline bool smc_link_is_active(const struct smc_link *link)
 /* Whether @peer is on the port at the other end of @link. Under group->mutex or group->lock. */
 static inline bool smc_link_leads_to(const struct smc_link *link, const struct smc_endpoint *peer)
 {
-	return !memcmp(&link->peer.gid, &peer->gid, sizeof(peer->gid)) &&
-	       (link->path.fabric.version != SMC_V1 || !memcmp(link->peer.mac, peer->mac, ETH_ALEN));
+	if (link->path.fabric.version == SMC_V1 && memcmp(link->peer.mac, peer->mac, ETH_ALEN))
+		return false;
+	return !memcmp(&link->peer.gid, &peer->gid, sizeof(peer->gid));
 }
 
 /* A piece of a send buffer, and where it goes. */

@@ -212,7 +212,9 @@ static void next_request(struct smc_group *group)
 
 	if (rmb->rkey_state == SMC_RKEY_DELETING) {
 		deleted.rkey = cpu_to_be32(llc.keys[0].rkey);
-		llc = (struct smc_llc) { .type = SMC_LLC_DELETE_RKEY, .count = 1, .rkeys = &deleted };
+		llc.type = SMC_LLC_DELETE_RKEY;
+		llc.count = 1;
+		llc.rkeys = &deleted;
 	}
 	rkeys->request = llc.type;
 	rkeys->sent_on = group->primary;

@@ -11,12 +11,13 @@
 #define MAC		"525400000102"
 #define PAIR1		"00000a0b 00000c0d ffff888001230000"
 #define PAIR2		"00000a0c 00000c0e ffff888001240000"
+#define PAD14		ZERO8 "000000000000"
 #define PAD35		ZERO16 ZERO16 "000000"
 
 #define LINK_BODY	MAC GID "000011 01 00000101 02 ff" ZERO8
 #define ADD_BODY	MAC "0000" GID "000012 02 03 abcdef" ZERO8
-#define EXTENSION(n)	"80 00" GID ZERO8 n
-#define RKEY_BODY	"01 00000a0b ffff888001230000 02 00000c0d ffff888004560000" ZERO8 "000000000000"
+#define EXTENSION	"80 00" GID ZERO8
+#define RKEY_BODY	"01 00000a0b ffff888001230000 02 00000c0d ffff888004560000" PAD14
 #define TEST_BODY	"0123456789abcdeffedcba9876543210" ZERO16 ZERO8
 #define EMPTY_BODY	ZERO16 ZERO16 ZERO8
 
@@ -37,11 +38,11 @@ static const struct sample {
 	{ "test link", SMC_V1, "07 2c00 80" TEST_BODY },
 	{ "delete rkeys", SMC_V1, "09 2c00 00 02 00 0000 00000a0b 00000a0c" ZERO16 ZERO8 ZERO4 },
 	{ "confirm link 2", SMC_V2, "21 2c00 83" LINK_BODY, "21 002c 83" LINK_BODY },
-	{ "add link 2", SMC_V2, "22 0068 00" ADD_BODY EXTENSION("0002") PAIR1 PAIR2 },
-	{ "add link 2 from x86", SMC_V2, "22 5800 80" ADD_BODY EXTENSION("0100") PAIR1,
-	  "22 0058 80" ADD_BODY EXTENSION("0001") PAIR1 },
-	{ "add link 2 that counts too many", SMC_V2, "22 5800 00" ADD_BODY EXTENSION("0300") PAIR1,
-	  "22 0058 00" ADD_BODY EXTENSION("0001") PAIR1 },
+	{ "add link 2", SMC_V2, "22 0068 00" ADD_BODY EXTENSION "0002" PAIR1 PAIR2 },
+	{ "add link 2 from x86", SMC_V2, "22 5800 80" ADD_BODY EXTENSION "0100" PAIR1,
+	  "22 0058 80" ADD_BODY EXTENSION "0001" PAIR1 },
+	{ "add link 2 that counts too many", SMC_V2, "22 5800 00" ADD_BODY EXTENSION "0300" PAIR1,
+	  "22 0058 00" ADD_BODY EXTENSION "0001" PAIR1 },
 	{ "add link 2 rejected", SMC_V2, "22 2c00 c0" ADD_BODY, "22 002c c0" ADD_BODY },
 	{ "delete all 2", SMC_V2, "24 002c 60 00 00030000" PAD35 },
 	{ "request link", SMC_V2, "25 003c 00" ZERO16 ZERO4 "02 000000" GID GID2 },
@@ -88,7 +89,7 @@ static void fields_are_where_they_belong(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, llc.max_links == 2 && llc.max_conns == 255 && llc.little_endian);
 	KUNIT_EXPECT_FALSE(test, parse(test, SMC_V2, "21 002c 03" LINK_BODY).little_endian);
 
-	llc = parse(test, SMC_V2, "22 6800 00" ADD_BODY EXTENSION("0200") PAIR1 PAIR2);
+	llc = parse(test, SMC_V2, "22 6800 00" ADD_BODY EXTENSION "0200" PAIR1 PAIR2);
 	KUNIT_EXPECT_TRUE(test, llc.end.qpn == 0x12 && llc.end.psn == 0xabcdef && !llc.routed);
 	KUNIT_EXPECT_TRUE(test, llc.link_id == 2 && llc.end.mtu == IB_MTU_1024);
 	KUNIT_ASSERT_EQ(test, llc.count, 2);
@@ -119,7 +120,7 @@ static void malformed_is_refused(struct kunit *test)
 		{ "continuation", SMC_V2, "23 2c00 00" EMPTY_BODY },
 		{ "request", SMC_V1, "05 2c00 00" EMPTY_BODY },
 		{ "half an extension", SMC_V2, "22 3c00 00" ADD_BODY GID },
-		{ "257 pairs", SMC_V2, "22 5800 00" ADD_BODY EXTENSION("0101") PAIR1 },
+		{ "257 pairs", SMC_V2, "22 5800 00" ADD_BODY EXTENSION "0101" PAIR1 },
 		{ "GIDs", SMC_V2, "25 3c00 00" ZERO16 ZERO4 "03 000000" GID GID2 },
 		{ "links", SMC_V2, "26 2c00 00 03 000000" ZERO16 ZERO16 ZERO4 },
 		{ "rkeys", SMC_V1, "09 2c00 00 09 000000" ZERO16 ZERO16 ZERO4 },
@@ -147,8 +148,11 @@ static void mutations_stay_in_bounds(struct kunit *test)
 		struct bytes wire = unhex(test, sample->wire);
 		struct smc_llc llc;
 
-		for (int change = 0; change < 4; change++)
-			wire.data[prandom_u32_state(&random) % wire.len] = prandom_u32_state(&random);
+		for (int change = 0; change < 4; change++) {
+			u32 bits = prandom_u32_state(&random);
+
+			wire.data[(bits >> 8) % wire.len] = bits;
+		}
 		if (smc_llc_parse(wire.data, wire.len, sample->version, &llc))
 			continue;
 		smc_llc_may_receive(&llc, SMC_CLIENT);

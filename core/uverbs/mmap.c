@@ -5,8 +5,8 @@
  *
  * A mapping of a ring holds its pages and nothing of the provider's, so it needs
  * no revoking: after removal it is plain memory. Registers and coherent memory
- * are only lent. Such an offer gets one mapping, which cannot be split, moved or
- * inherited, so that there is exactly one place to take them back from.
+ * are only lent. Such an offer serves one mmap(), and keeps track of the copies
+ * that fork() and mremap() make, to take it back from each.
  */
 #include <linux/compat.h>
 #include <linux/sched/mm.h>
@@ -24,14 +24,23 @@
  * @offset: its name
  * @ring: vmalloc memory, or NULL if it is lent
  * @io: what is lent; of a ring, only the size
- * @mm: where it has been lent, or NULL; grabbed. Set once, under the file's offers_lock.
- * @vma: the mapping while it lasts; under the mmap_lock of @mm
+ * @used: it has been lent; under the file's offers_lock
+ * @loans_lock: guards @loans
+ * @loans: its mappings
  */
 struct offer {
 	u64 offset;
 	void *ring;
 	struct ib_mmap_io io;
-	struct mm_struct *mm;
+	bool used;
+	spinlock_t loans_lock;	/* see above */
+	struct list_head loans;
+};
+
+/* A mapping of what is lent. It comes and goes under the mmap_lock of @vma. */
+struct loan {
+	struct list_head node;
+	struct offer *offer;
 	struct vm_area_struct *vma;
 };
 
@@ -57,6 +66,8 @@ static struct offer *new_offer(void *ring, const struct ib_mmap_io *io)
 	if (offer) {
 		offer->ring = ring;
 		offer->io = *io;
+		spin_lock_init(&offer->loans_lock);
+		INIT_LIST_HEAD(&offer->loans);
 	}
 	return offer;
 }
@@ -124,20 +135,60 @@ int ib_mmap_offer_io_at(struct ib_ucontext *context, const struct ib_mmap_io *io
 }
 EXPORT_SYMBOL_GPL(ib_mmap_offer_io_at);
 
-/* The write lock also waits for an mmap() or munmap() that is half done. */
+/* Returns a process that has the offer mapped, to mmdrop(); or NULL. */
+static struct mm_struct *some_borrower(struct offer *offer)
+{
+	struct loan *loan;
+
+	guard(spinlock)(&offer->loans_lock);
+	loan = list_first_entry_or_null(&offer->loans, struct loan, node);
+	if (!loan)
+		return NULL;
+	mmgrab(loan->vma->vm_mm);
+	return loan->vma->vm_mm;
+}
+
+static struct vm_area_struct *some_mapping_in(struct offer *offer, struct mm_struct *mm)
+{
+	struct loan *loan;
+
+	mmap_assert_write_locked(mm);
+	guard(spinlock)(&offer->loans_lock);
+	list_for_each_entry(loan, &offer->loans, node) {
+		if (loan->vma->vm_mm == mm)
+			return loan->vma;
+	}
+	return NULL;
+}
+
+static void end_loan(struct vm_area_struct *vma)
+{
+	struct loan *loan = vma->vm_private_data;
+
+	if (!loan)
+		return;
+	scoped_guard(spinlock, &loan->offer->loans_lock)
+		list_del(&loan->node);
+	vma->vm_private_data = NULL;
+	kfree(loan);
+}
+
+/* The write lock also waits for an mmap(), munmap() or fork() that is half done. */
 static void take_back(struct offer *offer)
 {
 	struct vm_area_struct *vma;
+	struct mm_struct *mm;
 
-	mmap_write_lock(offer->mm);
-	vma = offer->vma;
-	if (vma) {
-		vma->vm_private_data = NULL;
-		/* This spares a mapping of counted pages, which keeps them from other uses. */
-		zap_vma_ptes(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+	while ((mm = some_borrower(offer))) {
+		mmap_write_lock(mm);
+		while ((vma = some_mapping_in(offer, mm))) {
+			end_loan(vma);
+			/* This spares counted pages, which the mapping keeps from other uses. */
+			zap_vma_ptes(vma, vma->vm_start, vma->vm_end - vma->vm_start);
+		}
+		mmap_write_unlock(mm);
+		mmdrop(mm);
 	}
-	mmap_write_unlock(offer->mm);
-	mmdrop(offer->mm);
 }
 
 void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset)
@@ -147,27 +198,33 @@ void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset)
 
 	scoped_guard(mutex, &file->offers_lock)
 		offer = xa_erase(&file->offers, index_of(offset));
-	if (offer && offer->mm)
+	if (offer)
 		take_back(offer);
 	kfree(offer);
 }
 EXPORT_SYMBOL_GPL(ib_mmap_withdraw);
 
-static void loan_close(struct vm_area_struct *vma)
+/* The kernel copies a mapping without asking, so this cannot fail. */
+static void start_loan(struct offer *offer, struct vm_area_struct *vma)
 {
-	struct offer *offer = vma->vm_private_data;
+	struct loan *loan = kmalloc(sizeof(*loan), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 
-	/* An mremap() that is refused closes its copy. */
-	if (offer && offer->vma == vma)
-		offer->vma = NULL;
+	loan->offer = offer;
+	loan->vma = vma;
+	vma->vm_private_data = loan;
+	guard(spinlock)(&offer->loans_lock);
+	list_add_tail(&loan->node, &offer->loans);
+}
+
+static void copy_loan(struct vm_area_struct *copy)
+{
+	const struct loan *original = copy->vm_private_data;
+
+	if (original)
+		start_loan(original->offer, copy);
 }
 
 static int loan_may_split(struct vm_area_struct *vma, unsigned long address)
-{
-	return -EINVAL;
-}
-
-static int loan_mremap(struct vm_area_struct *vma)
 {
 	return -EINVAL;
 }
@@ -180,9 +237,9 @@ static vm_fault_t loan_fault(struct vm_fault *vmf)
 }
 
 static const struct vm_operations_struct loan_ops = {
-	.close = loan_close,
+	.open = copy_loan,
+	.close = end_loan,
 	.may_split = loan_may_split,
-	.mremap = loan_mremap,
 	.fault = loan_fault,
 };
 
@@ -208,7 +265,7 @@ static int lend(struct uverbs_call *call, struct offer *offer, struct vm_area_st
 	int err;
 
 	lockdep_assert_held(&call->file->offers_lock);
-	if (offer->mm)
+	if (offer->used)
 		return uverbs_refuse(call, -EINVAL, "offset %#llx has been mapped once already",
 				     offer->offset);
 	if (offer->io.read_only) {
@@ -218,16 +275,13 @@ static int lend(struct uverbs_call *call, struct offer *offer, struct vm_area_st
 		vm_flags_clear(vma, VM_MAYWRITE);
 	}
 
-	vm_flags_set(vma, VM_DONTCOPY);
 	err = map_io(call->device, &offer->io, vma);
 	if (err)
 		return err;
 
 	vma->vm_ops = &loan_ops;
-	vma->vm_private_data = offer;
-	offer->vma = vma;
-	offer->mm = vma->vm_mm;
-	mmgrab(offer->mm);
+	offer->used = true;
+	start_loan(offer, vma);
 	return 0;
 }
 

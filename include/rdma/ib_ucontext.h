@@ -83,8 +83,8 @@ void ib_mmap_withdraw(struct ib_ucontext *context, u64 offset);
 
 /*
  * Lets the context mmap() @io once: at the offset returned, or at one that the library knows.
- * ib_mmap_withdraw() takes it away from the process, which finds zeroed pages in its place, so
- * withdraw it before the memory gets another use. That takes the process's mmap_lock.
+ * ib_mmap_withdraw() takes it from the process and its children, which find zeroed pages in its
+ * place, so withdraw it before the memory gets another use. That takes their mmap_lock.
  */
 int ib_mmap_offer_io(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 *offset);
 int ib_mmap_offer_io_at(struct ib_ucontext *context, const struct ib_mmap_io *io, u64 offset);

@@ -72,7 +72,7 @@ struct ib_port {
 	struct ib_device *device;
 	u32 num;
 
-	struct net_device __rcu *netdev;	/* RTNL */
+	struct net_device __rcu *netdev;	/* RTNL, while registered */
 	netdevice_tracker netdev_tracker;
 	struct list_head roce_list;		/* RTNL */
 

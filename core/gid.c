@@ -93,7 +93,7 @@ static void empty_slot(struct ib_gid_table *table, int index)
 	rdma_put_gid_attr(&entry->attr);
 }
 
-/* Under the RTNL. */
+/* Under the RTNL, for a RoCE port. */
 void ib_gids_clear(struct ib_port *port)
 {
 	guard(mutex)(&port->gids.lock);

@@ -100,7 +100,7 @@ int ib_get_cached_port_state(struct ib_device *device, u32 port, enum ib_port_st
 }
 EXPORT_SYMBOL_GPL(ib_get_cached_port_state);
 
-/* The caller holds the RTNL, or the last reference on the device. */
+/* Needs the RTNL while the port follows addresses, and the device's owner otherwise. */
 static void replace_netdev(struct ib_port *port, struct net_device *ndev)
 {
 	struct net_device *old = rcu_replace_pointer(port->netdev, ndev, true);
@@ -112,8 +112,6 @@ static void replace_netdev(struct ib_port *port, struct net_device *ndev)
 int ib_device_set_netdev(struct ib_device *device, struct net_device *ndev, u32 num)
 {
 	int err = ib_check_port(device, "set_netdev", num);
-
-	ASSERT_RTNL();
 
 	if (err)
 		return err;
@@ -156,7 +154,7 @@ static int ethernet_mbps(struct ib_port *port)
 	return mbps;
 }
 
-int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width)
+void ib_speed_of_mbps(int mbps, u16 *speed, u8 *width)
 {
 	static const struct {
 		int up_to_mbps;
@@ -176,18 +174,25 @@ int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width)
 		{ SPEED_400000, IB_WIDTH_4X, IB_SPEED_NDR },
 		{ INT_MAX, IB_WIDTH_4X, IB_SPEED_XDR },
 	};
-	int mbps, i = 0;
+	int i = 0;
+
+	while (mbps > rates[i].up_to_mbps)
+		i++;
+	*width = rates[i].width;
+	*speed = rates[i].speed;
+}
+EXPORT_SYMBOL_GPL(ib_speed_of_mbps);
+
+int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width)
+{
+	int mbps;
 
 	if (!rdma_is_port_valid(device, port))
 		return -EINVAL;
 	mbps = ethernet_mbps(ib_port_of(device, port));
 	if (mbps < 0)
 		return mbps;
-
-	while (mbps > rates[i].up_to_mbps)
-		i++;
-	*width = rates[i].width;
-	*speed = rates[i].speed;
+	ib_speed_of_mbps(mbps, speed, width);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(ib_get_eth_speed);
@@ -243,11 +248,17 @@ int ib_port_start(struct ib_port *port)
 /* The tables stay, empty, for those who hold only the device's memory. */
 void ib_port_stop(struct ib_port *port)
 {
-	rtnl_lock();
-	ib_roce_port_unfollow(port);
+	/* cxgb4 has an RNIC removed under a lock that it also takes inside the RTNL. */
+	bool needs_rtnl = !list_empty(&port->roce_list);
+
+	if (needs_rtnl) {
+		rtnl_lock();
+		ib_roce_port_unfollow(port);
+	}
 	ib_gids_clear(port);
 	replace_netdev(port, NULL);
-	rtnl_unlock();
+	if (needs_rtnl)
+		rtnl_unlock();
 	ib_port_files_free(port);
 }
 

@@ -47,8 +47,9 @@ void ib_device_set_net(struct ib_device *device, struct net *net);
 
 /*
  * Ties an Ethernet port to its interface, or unties it with NULL. The GIDs of a
- * RoCE port follow that interface and those above it. Needs the RTNL. The core
- * holds @ndev until it is replaced or the device is unregistered or freed.
+ * RoCE port follow that interface and those above it. The core holds @ndev until
+ * it is replaced or the device is unregistered or freed. Needs the RTNL from the
+ * start of registration on; only a RoCE port may change while it is being removed.
  */
 int ib_device_set_netdev(struct ib_device *device, struct net_device *ndev, u32 port);
 
@@ -72,6 +73,7 @@ struct ib_device *rdma_device_to_ibdev(struct device *dev);
 
 /* The InfiniBand speed and width nearest to those of the port's interface. Takes the RTNL. */
 int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width);
+void ib_speed_of_mbps(int mbps, u16 *speed, u8 *width);
 
 /**
  * struct rdma_link_ops - a provider whose devices "rdma link add" makes

@@ -71,6 +71,14 @@ typedef int ib_resource_fill_t(struct sk_buff *msg, struct ib_resource *res,
 /* Set before the first CM id is published; cleared after the last is gone. */
 void ib_set_cm_id_filler(ib_resource_fill_t *fill);
 
+/* Takes a message of iwpmd's, from a sender with CAP_NET_ADMIN. Clearing it waits for it. */
+typedef int ib_port_mapper_t(struct sk_buff *skb, struct nlmsghdr *header,
+			     struct netlink_ext_ack *extack);
+void ib_set_port_mapper(ib_port_mapper_t *receive);
+
+/* The kernel's end of NETLINK_RDMA in a namespace. */
+struct sock *ib_netlink_socket(struct net *net);
+
 /*
  * The life cycle of an object that the core does not allocate itself. A NULL
  * @module makes the calling process its owner. Once unpublish has returned, no

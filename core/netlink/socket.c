@@ -94,10 +94,19 @@ static const struct nla_policy policy[RDMA_NLDEV_ATTR_MAX] = {
 
 static unsigned int socket_net_id;
 
+static DECLARE_RWSEM(port_mapper_lock);
+static ib_port_mapper_t *port_mapper;	/* under port_mapper_lock */
+
 static struct sock **socket_of(struct net *net)
 {
 	return net_generic(net, socket_net_id);
 }
+
+struct sock *ib_netlink_socket(struct net *net)
+{
+	return *socket_of(net);
+}
+EXPORT_SYMBOL_NS_GPL(ib_netlink_socket, IB_CORE_PRIVATE);
 
 int ib_nl_put_handle(struct sk_buff *msg, const struct ib_device *device)
 {
@@ -252,6 +261,28 @@ static int send_answer(struct ib_nl_request *request, ib_nl_fill_t *fill)
 	return nlmsg_unicast(*socket_of(request->net), msg, request->portid);
 }
 
+void ib_set_port_mapper(ib_port_mapper_t *receive)
+{
+	guard(rwsem_write)(&port_mapper_lock);
+	port_mapper = receive;
+}
+EXPORT_SYMBOL_NS_GPL(ib_set_port_mapper, IB_CORE_PRIVATE);
+
+static int pass_to_port_mapper(struct ib_nl_request *request, struct sk_buff *skb,
+			       struct nlmsghdr *header)
+{
+	if (!netlink_net_capable(skb, CAP_NET_ADMIN))
+		return ib_nl_refuse(request, -EPERM, "this needs CAP_NET_ADMIN");
+	/* Only a hint; loading the module takes the lock. */
+	if (!data_race(port_mapper))
+		request_module("rdma-netlink-subsys-%d", RDMA_NL_IWCM);
+
+	guard(rwsem_read)(&port_mapper_lock);
+	if (!port_mapper)
+		return ib_nl_refuse(request, -EINVAL, "iw_cm is not loaded");
+	return port_mapper(skb, header, request->extack);
+}
+
 static int run_command(struct sk_buff *skb, struct nlmsghdr *header, struct netlink_ext_ack *extack)
 {
 	unsigned int number = RDMA_NL_GET_OP(header->nlmsg_type);
@@ -259,6 +290,8 @@ static int run_command(struct sk_buff *skb, struct nlmsghdr *header, struct netl
 	const struct command *command;
 	int err;
 
+	if (RDMA_NL_GET_CLIENT(header->nlmsg_type) == RDMA_NL_IWCM)
+		return pass_to_port_mapper(&request, skb, header);
 	if (RDMA_NL_GET_CLIENT(header->nlmsg_type) != RDMA_NL_NLDEV)
 		return ib_nl_refuse(&request, -EINVAL, "subsystem %u is not supported",
 				    RDMA_NL_GET_CLIENT(header->nlmsg_type));

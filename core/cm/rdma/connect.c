@@ -115,9 +115,9 @@ int rdma_disconnect(struct rdma_cm_id *pub)
 	if (id->state < RCM_REMOVED && rcm_after_command(id->state, RCM_DISCONNECT) == RCM_REFUSED)
 		return -EINVAL;
 
-	err = rcm_check(id, RCM_DISCONNECT) ?: rcm_qp_flush(id);
-	if (!err && id->conn)
-		err = id->manager->disconnect(id);
+	err = rcm_check(id, RCM_DISCONNECT);
+	if (!err)
+		err = id->conn ? id->manager->disconnect(id) : rcm_qp_flush(id);
 	if (!err)
 		rcm_advance(id, RCM_DISCONNECT);
 	return err;

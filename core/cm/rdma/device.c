@@ -136,7 +136,7 @@ static const struct rcm_transport *transport_of(struct ib_device *ib, u32 port)
 {
 	if (rdma_cap_ib_cm(ib, port))
 		return rdma_protocol_roce(ib, port) ? &rcm_roce : &rcm_infiniband;
-	return NULL;
+	return rdma_cap_iw_cm(ib, port) && ib->ops.iw_cm ? &rcm_iwarp : NULL;
 }
 
 static enum ib_gid_type preferred_gid_type(struct ib_device *ib, u32 port)

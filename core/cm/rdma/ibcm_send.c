@@ -202,9 +202,11 @@ static int ibcm_reject(struct rcm_id *id, const void *data, u8 len, u8 reason)
  */
 static int ibcm_disconnect(struct rcm_id *id)
 {
-	if (!rcm_is_datagram(id) && ib_send_cm_dreq(id->conn, NULL, 0))
+	int err = rcm_qp_flush(id);
+
+	if (!err && !rcm_is_datagram(id) && ib_send_cm_dreq(id->conn, NULL, 0))
 		ib_send_cm_drep(id->conn, NULL, 0);
-	return 0;
+	return err;
 }
 
 static int ibcm_notify(void *conn, enum ib_event_type event)

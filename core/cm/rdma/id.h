@@ -172,6 +172,11 @@ static inline bool rcm_is_user(const struct rcm_id *id)
 	return !id->module;
 }
 
+static inline u8 rcm_tos(const struct rcm_id *id, const struct rcm_port *port)
+{
+	return id->options.tos >= 0 ? id->options.tos : READ_ONCE(port->tos);
+}
+
 #define rcm_refuse(id, command, err, ...) \
 	ib_refuse((id)->pub.device, rcm_command_name(command), err, __VA_ARGS__)
 

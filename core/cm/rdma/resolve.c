@@ -228,6 +228,8 @@ EXPORT_SYMBOL(rdma_resolve_addr);
 void rcm_show_path(struct rcm_id *id)
 {
 	lockdep_assert_held(&id->lock);
+	if (rcm_link(id)->transport == RDMA_TRANSPORT_IWARP)
+		return;
 	id->pub.route.path_rec = &id->path;
 	id->pub.route.num_pri_alt_paths = 1;
 }

@@ -32,11 +32,6 @@ static int roce_peer_gid(const struct ib_hop *hop, union ib_gid *gid)
 	return 0;
 }
 
-static u8 tos_of(const struct rcm_id *id)
-{
-	return id->options.tos >= 0 ? id->options.tos : READ_ONCE(id->port->tos);
-}
-
 /* The service level is the Ethernet priority that an IP packet with this TOS would get. */
 static u8 service_level(struct net_device *ndev, u8 tos)
 {
@@ -83,7 +78,7 @@ static int roce_resolve_route(struct rcm_id *id, unsigned long timeout_ms)
 	struct net_device *ndev = interface_for(id, RCM_RESOLVE_ROUTE);
 	const struct ib_gid_attr *sgid = rcm_link(id)->sgid_attr;
 	int ack_timeout = id->options.ack_timeout;
-	u8 tos = tos_of(id);
+	u8 tos = rcm_tos(id, id->port);
 	unsigned int mtu;
 
 	if (IS_ERR(ndev))
@@ -165,7 +160,7 @@ static void group_address(struct rcm_id *id, struct net_device *ndev, union ib_g
 {
 	const struct ib_gid_attr *sgid = rcm_link(id)->sgid_attr;
 	bool v2 = sgid->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
-	u8 tos = tos_of(id);
+	u8 tos = rcm_tos(id, id->port);
 
 	/* Version 1 needs a real multicast GID, and takes one of global scope. */
 	if (!v2 && rdma_gid_is_ipv4(&mgid)) {

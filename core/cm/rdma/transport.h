@@ -25,9 +25,9 @@ struct rcm_port;
  * @adopt: a request now has its id, to which id->conn's events are to go
  * @connect: sends a request, and calls rcm_set_conn()
  * @accept: readies the id's QP, if it has one, and answers a request
- * @establish: the same for a response
+ * @establish: the same for a response, if the manager reports any
  * @reject: declines a request or a response
- * @disconnect: starts a disconnection or answers one. Its QP is flushed already.
+ * @disconnect: starts a disconnection or answers one, and has the QP flushed
  * @notify: passes on an event of the QP; any context
  * @init_qp_attr: for rdma_init_qp_attr()
  * @release: frees a connection. No lock is held; no event follows its return.
@@ -79,6 +79,7 @@ struct rcm_transport {
 
 extern const struct rcm_manager rcm_ib_cm;
 extern const struct rcm_transport rcm_infiniband;
+extern const struct rcm_transport rcm_iwarp;
 extern const struct rcm_transport rcm_roce;
 
 int rcm_infiniband_init(void);

@@ -21,7 +21,8 @@ out := $(call path,$(O))
 .PHONY: test soak demo shell clean help
 
 modules:
-	+@tools/build-modules $(core-flag) $(call path,$(KDIR)) $(out)
+	+@tools/build-modules $(core-flag) $(if $(KSRC),--source=$(call path,$(KSRC))) \
+		$(call path,$(KDIR)) $(out)
 
 modules_install: modules
 	+@tools/install-modules $(call path,$(KDIR)) $(out) $(call path,$(INSTALL_MOD_PATH))
@@ -43,7 +44,7 @@ models:
 	+@$(MAKE) --no-print-directory -C tests/models O="$$(realpath $(out)/models)"
 
 # What follows starts builds of its own, which our variables must not steer.
-afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u O -u CORE
+afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u KSRC -u O -u CORE
 
 soak: override SUITE = soak
 test soak:
@@ -52,15 +53,16 @@ test soak:
 	@$(afresh) tests/run $(if $(core-flag),--stack verbena-smc $(or $(SUITE),smc),$(SUITE))
 
 hca-flag := $(if $(HCA),--hca=$(call path,$(HCA)))
+hca-needs := $(if $(filter cxgb4,$(HCA)),source)
 
 demo:
 	@tools/install-deps build demo $(if $(HCA),models)
-	@tools/fetch-kernel image headers >/dev/null
+	@tools/fetch-kernel image headers $(hca-needs) >/dev/null
 	@$(afresh) tools/demo $(hca-flag)
 
 shell:
 	@tools/install-deps build demo $(if $(HCA),models)
-	@tools/fetch-kernel image headers >/dev/null
+	@tools/fetch-kernel image headers $(hca-needs) >/dev/null
 	@$(afresh) tools/guest shell $(hca-flag)
 
 clean:
@@ -75,14 +77,15 @@ clean:
 
 define help
 make [KDIR=dir] [O=dir]   build the modules for a Linux 6.12, in build/
+make KSRC=dir             with that kernel's source, which iw_cxgb4 needs
 make CORE=stock           build only smc, for the kernel's own RDMA core
 make modules_install      install them in updates/ [INSTALL_MOD_PATH=root]
 make tools                build smcctl, in build/tools/
 make models               build the models of adapters, in build/models/
 make in-tree KSRC=dir     replace the RDMA stack of a kernel source tree
 make in-tree-undo KSRC=dir
-make demo [HCA=mlx4]      carry traffic between a Verbena guest and a stock one
-make shell [HCA=mlx4]     get a shell in those guests
+make demo [HCA=name]      carry traffic between a Verbena guest and a stock one
+make shell [HCA=name]     get a shell in those guests; HCA is mlx4 or cxgb4
 make guest-modules        build for the guests' kernel and print where
 make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
 make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core

@@ -36,8 +36,8 @@ class DebianConfig(unittest.TestCase):
         ours = make_debian("drivers/infiniband/", "net/smc/", *NEIGHBOURS)
 
         for name in ("INFINIBAND", "INFINIBAND_USER_ACCESS", "RDMA_RXE", "SMC", "SMC_DIAG",
-                     "MLX4_INFINIBAND", "MLX4_EN", "MLX5_CORE_EN", "BNXT", "RDS_TCP",
-                     "NET_DEVLINK", "CGROUP_RDMA", "SECURITY_SELINUX"):
+                     "INFINIBAND_CXGB4", "MLX4_INFINIBAND", "MLX4_EN", "MLX5_CORE_EN", "BNXT",
+                     "RDS_TCP", "NET_DEVLINK", "CGROUP_RDMA", "SECURITY_SELINUX"):
             self.assertEqual(ours.get(name), debian[name], name)
         for name in ("RDS_RDMA", "NET_9P_RDMA", "MLX5_INFINIBAND", "MLX5_CORE_IPOIB"):
             self.assertIn(name, debian)

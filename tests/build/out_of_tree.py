@@ -117,6 +117,20 @@ class OutOfTree(MiniatureCase):
         write(self.project / "hw/Kbuild", "obj-$(CONFIG_MLX4_INFINIBAND) += absent.o\n")
         self.assertIn("leaving out mlx4_ib", self.assert_makes().stderr)
 
+    def test_iw_cxgb4_needs_the_source_of_that_very_kernel(self):
+        write(self.project / "hw/Kbuild", "obj-$(CONFIG_INFINIBAND_CXGB4) += iw_cxgb4.o\n")
+        self.write_module("hw/iw_cxgb4.c", "")
+        module = self.project / "build/hw/iw_cxgb4.ko"
+        other = self.tmp / "other"
+        write(other / "Makefile", "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 1\n")
+        write(other / "drivers/infiniband/hw/cxgb4/t4fw_ri_api.h", "")
+        for source in other, self.tmp / "nothing":
+            self.assertIn("leaving out iw_cxgb4: it needs headers from the source",
+                          self.assert_makes(f"KSRC={source}").stderr)
+            self.assertFalse(module.exists())
+        self.assert_makes(f"KSRC={kernel('source')}")
+        self.assertTrue(module.exists())
+
     def test_a_foreign_directory_is_neither_built_in_nor_cleaned(self):
         write(self.tmp / "mine/thesis", "three years")
         before = snapshot(self.tmp / "mine")
@@ -136,16 +150,16 @@ class Installed(Case):
         release = str(kernel("release"))
         stock = self.tmp / "lib/modules" / release / "kernel"
         for part in ("drivers/infiniband/core", "drivers/infiniband/hw/mlx4",
-                     "drivers/infiniband/sw", "net/smc"):
+                     "drivers/infiniband/hw/cxgb4", "drivers/infiniband/sw", "net/smc"):
             shutil.copytree(kernel("image") / stock.relative_to(self.tmp) / part, stock / part)
         built = Path(output("make", "guest-modules"))
         output("make", "modules_install", f"KDIR={kernel('headers')}", f"O={built.parent}/build",
                f"INSTALL_MOD_PATH={self.tmp}", "INSTALL_MOD_STRIP=1",
-               "CONFIG_DEBUG_INFO_BTF_MODULES=")
+               "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g1")
 
         names = sorted(path.stem for path in built.glob("*.ko"))
-        self.assertLessEqual({"ib_core", "ib_uverbs", "mlx4_ib", "rdma_rxe", "smc", "smc_diag"},
-                             set(names))
+        self.assertLessEqual({"ib_core", "ib_uverbs", "iw_cm", "iw_cxgb4", "mlx4_ib", "rdma_rxe",
+                              "smc", "smc_diag"}, set(names))
         for name in names:
             with self.subTest(name):
                 ours = output("modinfo", "-b", self.tmp, "-k", release, "-n", name)

@@ -9,24 +9,32 @@ from guests import ROOT, GuestError, scenarios
 
 from .harness import GuestTest
 
+PINGPONG = "ibv_rc_pingpong -c +{} +data intact"
+RPING = "rping -V +{} +data intact"
+SMC = "16 MiB over SMC +{} +SHA-256 equal, on SMC-R"
+
 
 class Demo(unittest.TestCase):
-    def run_demo(self, *options):
+    def run_demo(self, rows, *options):
         stack = os.environ["VERBENA_STACK"]
         demo = subprocess.run([ROOT / "tools/demo", "--stack", stack, *options], text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.assertEqual(demo.returncode, 0, demo.stdout)
         for ends in f"{stack} +stock", f"stock +{stack}":
-            self.assertRegex(demo.stdout, f"ibv_rc_pingpong -c +{ends} +data intact")
-            self.assertRegex(demo.stdout, f"16 MiB over SMC +{ends} +SHA-256 equal, on SMC-R")
+            for row in rows:
+                self.assertRegex(demo.stdout, row.format(ends))
         return demo.stdout
 
     def test_demo(self):
-        self.run_demo()
+        self.run_demo([PINGPONG, SMC])
 
     def test_demo_on_mlx4(self):
-        output = self.run_demo("--hca", "mlx4")
-        self.assertRegex(output, "(?s)Setting up mlx4_0.*rping -V +stock.*not a card")
+        output = self.run_demo([PINGPONG, RPING, SMC], "--hca", "mlx4")
+        self.assertRegex(output, "(?s)Setting up mlx4_0.*not a card")
+
+    def test_demo_on_cxgb4(self):
+        output = self.run_demo([RPING], "--hca", "cxgb4")
+        self.assertRegex(output, "(?s)Setting up cxgb4_0.*not a card")
 
 
 class Fallback(GuestTest):

@@ -115,6 +115,7 @@ struct mad_qp {
 	struct mad_port *port;		/* constant, like the next two */
 	struct ib_qp *qp;		/* NULL for QP0 on RoCE */
 	struct ib_cq *cq;
+	bool armed;			/* the CQ's handler clears it, with no lock */
 	enum mad_qp_health health;
 	bool lacks_receives;		/* one could not be posted again */
 	struct mad_ring recv_ring;

@@ -230,8 +230,13 @@ bool mad_qp_poll(struct mad_qp *qp)
 	if (!budget)
 		return true;
 
-	/* Not every provider reports what it had before it was armed, so look once more. */
+	/* Arming rings a doorbell, and the work also runs for sends, timers and the other QP. */
+	if (READ_ONCE(qp->armed))
+		return false;
+	WRITE_ONCE(qp->armed, true);
 	ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP);
+
+	/* Not every provider reports what it had before it was armed, so look once more. */
 	if (qp->health == MAD_QP_DEAD || ib_poll_cq(qp->cq, 1, &wc) <= 0)
 		return false;
 	mad_qp_complete(qp, &wc);
@@ -304,9 +309,12 @@ void mad_qp_transmit(struct mad_qp *qp)
 	}
 }
 
-static void mad_qp_notified(struct ib_cq *cq, void *port)
+static void mad_qp_notified(struct ib_cq *cq, void *context)
 {
-	mad_port_wake(port);
+	struct mad_qp *qp = context;
+
+	WRITE_ONCE(qp->armed, false);
+	mad_port_wake(qp->port);
 }
 
 static int mad_qp_create(struct mad_qp *qp, enum ib_qp_type type)
@@ -324,7 +332,7 @@ static int mad_qp_create(struct mad_qp *qp, enum ib_qp_type type)
 	struct ib_qp *created;
 	struct ib_cq *cq;
 
-	cq = ib_create_cq(qp->port->device, mad_qp_notified, NULL, qp->port, &cq_attr);
+	cq = ib_create_cq(qp->port->device, mad_qp_notified, NULL, qp, &cq_attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	qp->cq = cq;

@@ -290,6 +290,32 @@ static void an_address_needs_a_fitting_grh(struct kunit *test)
 	rdma_destroy_ah_attr(&attr);
 }
 
+static u64 mac_for(struct rig *rig, const char *address)
+{
+	struct rdma_ah_attr attr = { .port_num = 1 };
+	union ib_gid peer = gid_of(rig, address);
+	int err;
+
+	rdma_ah_set_grh(&attr, &peer, 0, index_of(rig, "10.0.0.1"), 1, 0);
+	err = resolve(&rig->mock->ib, NULL, &attr);
+	if (err)
+		return err;
+	rdma_destroy_ah_attr(&attr);
+	return ether_addr_to_u64(attr.roce.dmac);
+}
+
+static void an_adapter_is_told_the_peers_mac(struct kunit *test)
+{
+	struct rig rig = make_rig(test, IB_PROTOCOL_ROCE_V2);
+
+	rig.mock->attrs.kernel_cap_flags |= IBK_NEEDS_DMAC;
+	mock_register(test, rig.mock);
+	add(&rig, "10.0.0.1");
+	KUNIT_EXPECT_EQ(test, mac_for(&rig, "239.129.2.3"), 0x01005e010203);
+	/* An interface without ARP gives every neighbour its own. */
+	KUNIT_EXPECT_EQ(test, mac_for(&rig, "10.0.0.2"), 0x020000000001);
+}
+
 static void a_reply_leaves_by_the_vlan_that_the_request_took(struct kunit *test)
 {
 	struct rig rig = running_rig(test);
@@ -329,6 +355,7 @@ static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(a_gid_that_the_provider_refuses_is_tried_again),
 	KUNIT_CASE(a_gid_belongs_to_its_namespace),
 	KUNIT_CASE(an_address_needs_a_fitting_grh),
+	KUNIT_CASE(an_adapter_is_told_the_peers_mac),
 	KUNIT_CASE(a_reply_leaves_by_the_vlan_that_the_request_took),
 	{}
 };

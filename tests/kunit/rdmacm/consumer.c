@@ -76,7 +76,8 @@ static void write_down(struct consumer *consumer, const struct rdma_cm_event *ev
 		seen->event = *event;
 		seen->request = request;
 		if (param->private_data_len)
-			memcpy(seen->text, param->private_data, sizeof(seen->text) - 1);
+			memcpy(seen->text, param->private_data,
+			       min(param->private_data_len, sizeof(seen->text) - 1));
 	}
 	guard(rcu)();
 	atomic_set_release(&consumer->count, index + 1);

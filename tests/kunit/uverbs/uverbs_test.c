@@ -507,6 +507,36 @@ static void a_mapping_outlives_its_ring(struct kunit *test)
 	flush_delayed_fput();
 }
 
+static void registers_are_lent_once_and_taken_back(struct kunit *test)
+{
+	struct program *p = program_with_everything(test, mock_adapter(test));
+	struct ib_ucontext *context = object_of(p, p->pd)->pd->res.context;
+	u32 *registers = kunit_kzalloc(test, PAGE_SIZE, GFP_KERNEL);
+	const struct ib_mmap_io io = {
+		.size = PAGE_SIZE, .read_only = true, .phys = virt_to_phys(registers)
+	};
+	unsigned long address;
+	u32 word;
+
+	KUNIT_ASSERT_NOT_NULL(test, registers);
+	*registers = 0x600d;
+	KUNIT_ASSERT_EQ(test, ib_mmap_offer_io_at(context, &io, 0), 0);
+	EXPECT_REFUSED(test, vm_mmap(p->filp, 0, PAGE_SIZE, PROT_WRITE, MAP_SHARED, 0), -EPERM,
+		       "only for reading");
+	address = vm_mmap(p->filp, 0, PAGE_SIZE, PROT_READ, MAP_SHARED, 0);
+	KUNIT_ASSERT_FALSE(test, IS_ERR_VALUE(address));
+	EXPECT_REFUSED(test, vm_mmap(p->filp, 0, PAGE_SIZE, PROT_READ, MAP_SHARED, 0), -EINVAL,
+		       "once already");
+	KUNIT_EXPECT_EQ(test, get_user(word, (u32 __user *)address), 0);
+	KUNIT_EXPECT_EQ(test, word, 0x600d);
+
+	ib_mmap_withdraw(context, 0);
+	KUNIT_EXPECT_EQ(test, get_user(word, (u32 __user *)address), 0);
+	KUNIT_EXPECT_EQ(test, word, 0);
+	vm_munmap(address, PAGE_SIZE);
+	flush_delayed_fput();
+}
+
 static void removal_takes_everything(struct kunit *test)
 {
 	struct program *p = program_with_everything(test, mock_adapter(test));
@@ -536,6 +566,7 @@ static struct kunit_case uverbs_cases[] = {
 	KUNIT_CASE(destroy_reports_the_events_that_were_read),
 	KUNIT_CASE(a_claim_keeps_others_from_destroying),
 	KUNIT_CASE(a_mapping_outlives_its_ring),
+	KUNIT_CASE(registers_are_lent_once_and_taken_back),
 	KUNIT_CASE(removal_takes_everything),
 	{}
 };

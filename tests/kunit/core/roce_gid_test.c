@@ -343,6 +343,24 @@ static void a_reply_leaves_by_the_vlan_that_the_request_took(struct kunit *test)
 	rdma_destroy_ah_attr(&attr);
 }
 
+static void the_headers_say_what_a_completion_does_not(struct kunit *test)
+{
+	struct ib_wc wc = { .wc_flags = IB_WC_GRH };
+	union rdma_network_hdr header = {
+		.ibgrh = { .version_tclass_flow = htonl(6 << 28), .next_hdr = 0x1b },
+	};
+	struct iphdr *ip = &header.roce4grh;
+
+	KUNIT_EXPECT_EQ(test, ib_roce_network_of(&wc, &header.ibgrh), RDMA_NETWORK_ROCE_V1);
+
+	/* The end of an IPv6 header that happens to look like IPv4, and then one left over. */
+	header.ibgrh.next_hdr = IPPROTO_UDP;
+	*ip = (struct iphdr) { .version = 4, .ihl = 5, .protocol = IPPROTO_UDP };
+	KUNIT_EXPECT_EQ(test, ib_roce_network_of(&wc, &header.ibgrh), RDMA_NETWORK_IPV6);
+	ip->check = ip_fast_csum(ip, ip->ihl);
+	KUNIT_EXPECT_EQ(test, ib_roce_network_of(&wc, &header.ibgrh), RDMA_NETWORK_IPV4);
+}
+
 static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(the_layout_is_that_of_linux),
 	KUNIT_CASE(each_address_has_both_versions),
@@ -357,6 +375,7 @@ static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(an_address_needs_a_fitting_grh),
 	KUNIT_CASE(an_adapter_is_told_the_peers_mac),
 	KUNIT_CASE(a_reply_leaves_by_the_vlan_that_the_request_took),
+	KUNIT_CASE(the_headers_say_what_a_completion_does_not),
 	{}
 };
 

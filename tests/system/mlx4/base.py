@@ -14,6 +14,7 @@ from .subnet import Subnet
 
 DEVICE = "mlx4_0"
 SYSFS = f"/sys/class/infiniband/{DEVICE}"
+TRACING = "/sys/kernel/debug/tracing"
 
 # A class's turn among those that share its guests.
 USUAL, UPSETTING, LAST = range(3)
@@ -129,6 +130,13 @@ class Mlx4Test(GuestTest):
     def assert_objects(self, wanted):
         self.a.wait_until(lambda: objects(self.a) == wanted,
                           f"the adapter to hold {dict(wanted)}; it has {dict(objects(self.a))}", 15)
+
+    def refusals(self, action):
+        """What our stack refuses during an action, from the tracepoint, which has no rate limit."""
+        self.a.run(f"cd {TRACING} && : >trace && echo 1 >events/rdma/ib_refusal/enable")
+        action()
+        return self.a.run(
+            f"cd {TRACING} && echo 0 >events/rdma/ib_refusal/enable && cat trace").stdout
 
     def both_ways(self):
         """Pairs of a server and a client."""

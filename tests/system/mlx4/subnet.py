@@ -14,13 +14,7 @@ PARTITIONS = "Default=0x7fff: ALL=full; Own=0x0002: SELF=full;"
 @functools.cache
 def opensm():
     """Unpack Debian's. Installed, it would start on any real InfiniBand port of the host."""
-    def unpack(directory):
-        host.run("env", "-C", directory, "apt-get", "-q", "-o", "Acquire::Retries=3", "download",
-                 f"opensm={version}")
-        host.run("dpkg-deb", "-x", next(directory.glob("*.deb")), directory)
-
-    version = host.run("dpkg-query", "-W", "-f", "${Version}", "libopensm9")
-    return host.cached(f"programs/opensm-{version}", unpack) / "usr/sbin/opensm"
+    return host.run(host.ROOT / "tools/unpack-package", "opensm").strip() + "/usr/sbin/opensm"
 
 
 class Subnet:
@@ -59,7 +53,7 @@ class Subnet:
         self.opensm = self.manager.start(" && ".join([
             f"mkdir -p {directory}", f"cd {directory}",
             *(f"echo {shlex.quote(text)} >{name}" for name, text in files.items()),
-            f"OSM_CACHE_DIR=. OSM_TMP_DIR=. exec {shlex.quote(str(opensm()))} -F options "
+            f"OSM_CACHE_DIR=. OSM_TMP_DIR=. exec {shlex.quote(opensm())} -F options "
             f"-P partitions -f stdout -g {self.guid(self.manager)}"]))
         # It outlives the test that starts it.
         self.manager.keep(self.opensm)

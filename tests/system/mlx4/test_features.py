@@ -5,6 +5,8 @@ from guests import scenarios
 
 from .base import DEVICE, IB, PLAIN, ROCE, SYSFS, Events, Mlx4Test, devinfo, finish
 
+RAW_IP_CSUM = 1 << 26
+
 
 class Queries(Mlx4Test):
     """The peer's stock driver has the same adapter, and must say the same."""
@@ -15,12 +17,22 @@ class Queries(Mlx4Test):
     OWN = {"node_guid", "sys_image_guid", "port_lid", "port_cap_flags", "bad_pkey_cntr",
            "qkey_viol_cntr"}
 
+    def allow_for_differences(self, ours, stock):
+        # The stock provider has windows too, but reports none.
+        stock["max_mw"] = stock["max_mr"]
+        # These are for raw packet QPs.
+        stock["max_tso"] = "0"
+        for name in "device_cap_flags", "device_cap_flags_ex":
+            ours[name], stock[name] = int(ours[name], 0), int(stock[name], 0) & ~RAW_IP_CSUM
+
     def test_devinfo(self):
         for port in 1, 2:
             ours, stock = (
                 {name: value for name, value in devinfo(guest, port).items()
                  if name not in self.OWN and not name.startswith("GID")} for guest in self.guests)
             self.assertEqual(ours["state"], "PORT_ACTIVE (4)")
+            if self.a.stack == "verbena":
+                self.allow_for_differences(ours, stock)
             self.assertEqual({name: (ours.get(name), stock.get(name)) for name in ours | stock
                               if ours.get(name) != stock.get(name)}, {})
 
@@ -28,7 +40,8 @@ class Queries(Mlx4Test):
         ours, stock = (guest.run(
             f"cd {SYSFS} && grep . hca_type hw_rev fw_ver board_id node_type "
             "ports/*/link_layer ports/*/rate ports/*/phys_state ports/*/pkeys/0 && "
-            "ls ports/*/counters").stdout for guest in self.guests)
+            "cat device/infiniband_verbs/*/abi_version && "
+            "ls hw_counters ports/*/counters ports/*/hw_counters").stdout for guest in self.guests)
         self.assertIn("hca_type:MT4099" if self.layout is PLAIN else "hca_type:MT4103", ours)
         if self.layout is IB:
             self.assertIn("ports/1/rate:56 Gb/sec (4X FDR)", ours)

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The model does catch a driver or a program that breaks the rules."""
 
+import contextlib
+
 from guests import GuestError, modules
 
-from .base import PLAIN, ROCE, RXE, UPSETTING, Mlx4Test, finish
+from .base import PLAIN, ROCE, RXE, SYSFS, UPSETTING, Mlx4Test, finish
 
 UNUSED = 0x7000
 
@@ -26,17 +28,29 @@ class Protection(Mlx4Test):
             with self.subTest(fault):
                 finish(*self.start_pair("mlx4/misuse", server, client, "-t", 12, "write", fault))
 
+    @contextlib.contextmanager
+    def counted(self, name, count):
+        """Port 1 and the whole adapter count the errors, and port 2 does not."""
+        def read():
+            return [int(self.a.read(f"{SYSFS}/{place}hw_counters/{name}"))
+                    for place in ("", "ports/1/", "ports/2/")]
+
+        before = read()
+        yield
+        self.assertEqual([new - old for old, new in zip(before, read())], [count, count, 0])
+
     def test_local_keys(self):
-        self.refused(self.b, self.a, "local-key", "local-pd", "local-bounds")
+        with self.counted("sq_num_lpe", 3):
+            self.refused(self.b, self.a, "local-key", "local-pd", "local-bounds")
 
     def test_remote_keys_and_psns(self):
-        self.refused(self.a, self.b, "remote-key", "remote-pd", "remote-rights", "remote-bounds",
-                     "psn")
+        with self.counted("rq_num_rae", 4):
+            self.refused(self.a, self.b, "remote-key", "remote-pd", "remote-rights",
+                         "remote-bounds", "psn")
 
 
 class Strictness(Mlx4Test):
     layouts = ROCE,
-    runs_on = "stock",
 
     def test_firmware_commands(self):
         for rule, opcode, index, words in (

@@ -52,7 +52,9 @@ class Traffic(Mlx4Test):
 
     def test_send_lat(self):
         """Small inline sends are those that go by BlueFlame."""
+        before = self.a.hca.counters()["doorbell.blueflame"]
         self.each_way(scenarios.perftest, "ib_send_lat", 10, 16)
+        self.assertGreaterEqual(self.a.hca.counters()["doorbell.blueflame"], before + 20)
 
     def test_every_byte_arrives(self):
         self.run_both_ways("rxe/exercise", "sizes", "0,1,64,65,1024,1025,4097,300001")

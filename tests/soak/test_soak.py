@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 from build.debian_config import BNXT, MLX4, MLX5, make_debian
+from system.mlx4.test_comparison import Comparison
 
 
 class NeighboursInFull(unittest.TestCase):
@@ -32,3 +33,9 @@ class SmcOnTheStockCore(unittest.TestCase):
         done = subprocess.run([Path(__file__).parents[1] / "run", "smc", "--stack", "verbena-smc"],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.assertEqual(done.returncode, 0, done.stdout)
+
+
+class ComparisonOnPlain(Comparison, unittest.TestCase):
+    variant = "plain"
+    # Some of the reasons are about RoCE v2.
+    test_each_reason_has_a_difference = None

@@ -103,9 +103,10 @@ void connection_free(struct connection *connection)
 
 	print_async_events(connection->id->verbs);
 	rdma_destroy_qp(connection->id);
-	failed = ibv_dereg_mr(connection->window) | ibv_dereg_mr(connection->boxes) |
-		 ibv_destroy_cq(connection->cq) | ibv_destroy_comp_channel(connection->completions) |
-		 ibv_dealloc_pd(connection->pd) | rdma_destroy_id(connection->id);
+	failed = ibv_dereg_mr(connection->window) || ibv_dereg_mr(connection->boxes) ||
+		 ibv_destroy_cq(connection->cq) || ibv_dealloc_pd(connection->pd) ||
+		 ibv_destroy_comp_channel(connection->completions);
+	failed |= rdma_destroy_id(connection->id);
 	must(!failed || device_removed);
 }
 
@@ -133,7 +134,11 @@ bool next_completion(struct connection *connection, struct ibv_wc *wc)
 	bool armed = false;
 
 	while (!device_removed) {
-		if (ibv_poll_cq(connection->cq, 1, wc) > 0) {
+		int polled = ibv_poll_cq(connection->cq, 1, wc);
+
+		if (polled < 0)
+			printf("completion: not understood\n");
+		if (polled > 0) {
 			if (wc->status == IBV_WC_SUCCESS)
 				return true;
 			if (wc->status != IBV_WC_WR_FLUSH_ERR)

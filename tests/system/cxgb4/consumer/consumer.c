@@ -97,7 +97,8 @@ static struct ib_cqe *begin(struct request *request)
 
 static bool ends(struct request *request, enum ib_wc_status status)
 {
-	return wait_for_completion_timeout(&request->done, PATIENCE) && request->wc.status == status;
+	return wait_for_completion_timeout(&request->done, PATIENCE) &&
+	       request->wc.status == status;
 }
 
 /* Posts a chain of which @last alone is signalled. */

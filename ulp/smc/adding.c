@@ -26,6 +26,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include "group.h"
+#include "stats.h"
 
 #define STEP_TIME	(4 * HZ)
 /* Handshakes that need a new key wait for this, and a misplaced cable makes it run out. */
@@ -53,12 +54,15 @@ static void back_off(struct smc_adding *adding)
 /* Something has changed, so that another link may be possible. */
 void smc_adding_prompt(struct smc_group *group, unsigned long delay, bool invited)
 {
+	/* The server has seen the same, as a rule, and needs no asking. */
+	unsigned long at = jiffies + delay + (group->role == SMC_CLIENT ? BACKOFF_MIN : 0);
 	struct smc_adding *adding = &group->adding;
 
 	lockdep_assert_held(&group->mutex);
 
-	/* The server has seen the same, as a rule, and needs no asking. */
-	adding->retry_at = jiffies + delay + (group->role == SMC_CLIENT ? BACKOFF_MIN : 0);
+	/* A run of changes must not put it off for good. */
+	if (time_before(at, adding->retry_at))
+		adding->retry_at = at;
 	adding->backoff = BACKOFF_MIN;
 	adding->invited |= invited;
 }
@@ -300,6 +304,15 @@ static void offer_link(struct smc_group *group)
 	enter_step(group, SMC_ADDING_REPLY);
 }
 
+/* An impossible ADD LINK costs the new link alone. */
+static bool check_add_link(struct smc_group *group, const struct smc_llc *llc)
+{
+	if (llc->link_id && smc_endpoint_is_possible(&llc->end))
+		return true;
+	smc_stat_inc(group->net, SMC_STAT_BAD_LLC);
+	return false;
+}
+
 static void take_reply(struct smc_group *group, const struct smc_llc *llc)
 {
 	struct smc_link *link = group->adding.link;
@@ -308,10 +321,13 @@ static void take_reply(struct smc_group *group, const struct smc_llc *llc)
 	if (llc->flags & SMC_LLC_ADD_REJECTED) {
 		discard_link(&group->adding);
 		finish(group);
+	} else if (!check_add_link(group, llc)) {
+		give_up(group, SMC_FAULT_VIOLATION);
 	} else if (!improves(group, &link->path, &llc->end)) {
 		give_up(group, SMC_FAULT_REPLACED);
-	} else if (!smc_path_reaches(group->net, &link->path, &llc->end.gid, &hop) ||
-		   smc_link_connect(link, &llc->end, &hop)) {
+	} else if (!smc_path_reaches(group->net, &link->path, &llc->end.gid, &hop)) {
+		give_up(group, SMC_FAULT_UNREACHABLE);
+	} else if (smc_link_connect(link, &llc->end, &hop)) {
 		give_up(group, SMC_FAULT_TRANSPORT);
 	} else {
 		exchange_keys(group, llc);
@@ -341,7 +357,8 @@ static void answer_offer(struct smc_group *group)
 	struct smc_path path;
 	struct smc_hop hop;
 
-	if (may_grow(group) && offer->link_id && !smc_group_link(group, offer->link_id) &&
+	if (check_add_link(group, offer) && may_grow(group) &&
+	    !smc_group_link(group, offer->link_id) &&
 	    path_for_offer(group, &offer->end, &path, &hop) &&
 	    !open_link(group, offer->link_id, &path) &&
 	    !smc_link_connect(adding->link, &offer->end, &hop) &&

@@ -26,6 +26,8 @@
 
 #define RESERVE		32
 #define DOUBT_TIME	HZ
+/* A validation names a signaled message, whose number must be less than half a wrap old. */
+#define SIGNAL_SEQS	1024
 
 static u32 peer_size(const struct smc_conn *conn)
 {
@@ -98,6 +100,7 @@ static int post(struct smc_conn *conn, struct smc_cdc *cdc, struct smc_send *sen
 	cdc->seq = chan->sent.seq + 1;
 	send->conn = conn;
 	send->seq = cdc->seq;
+	send->signaled |= cdc->seq % SIGNAL_SEQS == 0;
 	smc_cdc_build(cdc, send->msg);
 	ret = smc_link_send_cdc(chan->link, send);
 	if (ret)
@@ -231,10 +234,11 @@ static void probe(struct smc_conn *conn)
 	resume(conn);
 }
 
-static void break_off(struct smc_conn *conn, const char *why)
+static void break_off(struct smc_conn *conn, enum smc_stat blame, const char *why)
 {
 	if (conn->error)
 		return;
+	smc_stat_inc(conn->group->net, blame);
 	pr_info_ratelimited("connection with %pI6c ends: %s\n", &conn->chan.link->peer.gid, why);
 	smc_conn_broken(conn);
 }
@@ -265,10 +269,8 @@ static void accept_cdc(struct smc_conn *conn, struct smc_link *link, const struc
 	if (link == chan->validated_on)
 		chan->validated_on = NULL;
 
-	if (!conn->error && !resolve_cursors(conn, cdc, &news)) {
-		smc_stat_inc(conn->group->net, SMC_STAT_BAD_CDC);
-		break_off(conn, "its cursors are out of range");
-	}
+	if (!conn->error && !resolve_cursors(conn, cdc, &news))
+		break_off(conn, SMC_STAT_BAD_CDC, "its cursors are out of range");
 	if (conn->error) {
 		news.arrived = count->rx_arrived;
 		news.consumed = count->tx_consumed;
@@ -359,14 +361,14 @@ void smc_channel_receive(struct smc_link *link, const u8 *wire, size_t len)
 	struct smc_conn *conn;
 	struct smc_cdc cdc;
 
-	if (smc_cdc_parse(wire, len, &cdc)) {
+	if (smc_cdc_parse(wire, len, &cdc) || cdc.token > READ_ONCE(link->group->top_token)) {
 		smc_stat_inc(link->group->net, SMC_STAT_BAD_CDC);
 		smc_link_fail(link, SMC_FAULT_VIOLATION);
 		return;
 	}
 
 	guard(rcu)();
-	/* An unknown token is no offence: we may have given up on that connection. */
+	/* An old token is no offence: we may have given up on that connection. */
 	conn = xa_load(&link->group->conns, cdc.token);
 	if (!conn)
 		return;
@@ -388,8 +390,7 @@ bool smc_channel_watch(struct smc_conn *conn, bool probing)
 		probe(conn);
 
 	if (chan->doubting && time_is_before_jiffies(chan->doubt_ends)) {
-		smc_stat_inc(conn->group->net, SMC_STAT_BAD_CDC);
-		break_off(conn, "some of its messages are lost, and the peer does not repeat them");
+		break_off(conn, SMC_STAT_BAD_CDC, "the peer does not repeat its lost messages");
 		end_doubt(conn);
 	}
 	/* The deletion may overtake the peer's close on another link, but not by much. */
@@ -398,7 +399,7 @@ bool smc_channel_watch(struct smc_conn *conn, bool probing)
 	if (!chan->target_gone_at)
 		chan->target_gone_at = jiffies ?: 1;
 	else if (time_is_before_jiffies(chan->target_gone_at + DOUBT_TIME))
-		break_off(conn, "the peer's buffer is gone");
+		break_off(conn, SMC_STAT_BAD_LLC, "the peer's buffer is gone");
 	return true;
 }
 
@@ -521,6 +522,7 @@ int smc_channel_open(struct smc_conn *conn, struct smc_group *group, u32 sndbuf_
 		release(conn, true);
 		return link ? -ENOMEM : -ENOLINK;
 	}
+	WRITE_ONCE(group->top_token, max(group->top_token, conn->token));
 	atomic_inc(&link->nr_conns);
 	return 0;
 }
@@ -581,7 +583,9 @@ int smc_channel_set_peer(struct smc_conn *conn, const struct smc_endpoint *end,
 	guard(spinlock_bh)(&conn->lock);
 	/* If the group is gone the connection has heard, and its program will. */
 	if (chan->link) {
-		chan->target = smc_rkeys_get(named, rmbe->rkey, rmbe->addr);
+		/* Any server can name a link in its Accept, but only that link's own its keys. */
+		chan->target = smc_rkeys_get(named, rmbe,
+					     group->role == SMC_SERVER || !group->confirmed);
 		if (!chan->target)
 			return SMC_REASON_PEER_BUFFER;
 		set_link(conn, group->role == SMC_CLIENT ? named : chan->link);

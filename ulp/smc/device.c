@@ -51,7 +51,7 @@ static void event_work(struct work_struct *work)
 
 	if (!READ_ONCE(dev->lost))
 		read_ports(dev);
-	smc_groups_review_ports();
+	smc_groups_review_ports(NULL);
 }
 
 static void on_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -65,7 +65,7 @@ static void on_event(struct ib_event_handler *handler, struct ib_event *event)
 	case IB_EVENT_PORT_ACTIVE:
 	case IB_EVENT_PORT_ERR:
 	case IB_EVENT_GID_CHANGE:
-		queue_work(smc_wq, &dev->event_work);
+		queue_work(smc_group_wq, &dev->event_work);
 		break;
 	default:
 		break;
@@ -106,7 +106,7 @@ static int add_device(struct ib_device *ib)
 
 	/* An event that comes during the first reading must lead to a second. */
 	ib_register_event_handler(&dev->events);
-	queue_work(smc_wq, &dev->event_work);
+	queue_work(smc_group_wq, &dev->event_work);
 	flush_work(&dev->event_work);
 	return 0;
 }
@@ -121,7 +121,7 @@ static void remove_device(struct ib_device *ib, void *data)
 	cancel_work_sync(&dev->event_work);
 
 	WRITE_ONCE(dev->lost, true);
-	smc_groups_review_ports();
+	smc_groups_review_ports(NULL);
 	smc_device_put(dev);
 	wait_for_completion(&dev->unused);
 	kfree(dev);

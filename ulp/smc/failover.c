@@ -10,6 +10,8 @@
 #define PROBE_TIME	(2 * HZ)
 /* The peer's end of a cable tends to come up a moment after ours. */
 #define SETTLE_TIME	(HZ / 4)
+/* Linux may take a second to report a lost carrier. */
+#define CARRIER_TIME	(2 * HZ)
 
 /* The best active link, or NULL. One whose port is down may yet come back. */
 static struct smc_link *survivor(struct smc_group *group)
@@ -48,11 +50,38 @@ void smc_failover_review_ports(struct smc_group *group)
 	smc_adding_prompt(group, SETTLE_TIME, false);
 }
 
+/*
+ * A Linux server that is told of a dead link waits for its sends there to end,
+ * which on software RoCE they never do. One that sees the cable go for itself
+ * does not wait, so it is given the time.
+ */
+static unsigned long notice_delay(const struct smc_link *link)
+{
+	const struct smc_path *path = &link->path;
+
+	return link->group->role == SMC_CLIENT && ib_uses_virt_dma(path->dev->ib) &&
+	       !READ_ONCE(path->dev->ports[path->port - 1].active) ? CARRIER_TIME : 0;
+}
+
+static void log_removal(const struct smc_link *link, unsigned int moved)
+{
+	const char *cause = smc_fault_text(atomic_read(&link->fault));
+	const char *device = link->path.dev->ib->name;
+
+	if (link->state == SMC_LINK_ACTIVE)
+		pr_info_ratelimited("link %u on %s port %u is lost: %s; %u connections move\n",
+				    link->id, device, link->path.port, cause, moved);
+	else
+		pr_info_ratelimited("link %u on %s port %u cannot be added: %s\n",
+				    link->id, device, link->path.port, cause);
+}
+
 static void remove_link(struct smc_link *link, struct smc_link *refuge)
 {
 	enum smc_fault fault = atomic_read(&link->fault);
 	struct smc_group *group = link->group;
 	bool was_active = link->state == SMC_LINK_ACTIVE;
+	unsigned long delay = notice_delay(link);
 	unsigned int moved = 0;
 	struct smc_conn *conn;
 	unsigned long token;
@@ -66,12 +95,9 @@ static void remove_link(struct smc_link *link, struct smc_link *refuge)
 	xa_for_each(&group->conns, token, conn)
 		moved += smc_channel_evacuate(conn, link, refuge);
 
-	pr_info_ratelimited("link %u on %s port %u %s: %s; %u connections move to link %u\n",
-			    link->id, link->path.dev->ib->name, link->path.port,
-			    was_active ? "is lost" : "cannot be added", smc_fault_text(fault),
-			    moved, refuge->id);
+	log_removal(link, moved);
 	smc_link_close(link);
-	smc_flows_delete_link(link);
+	smc_flows_delete_link(link, delay);
 
 	if (!was_active)
 		return;

@@ -109,14 +109,14 @@ void smc_flows_delete_group(struct smc_link *link, u32 reason)
 }
 
 /* @link is closed. Tells the peer, unless it is a server that told us. */
-void smc_flows_delete_link(struct smc_link *link)
+void smc_flows_delete_link(struct smc_link *link, unsigned long delay)
 {
 	lockdep_assert_held(&link->group->mutex);
 
 	if (link->group->role == SMC_CLIENT && atomic_read(&link->fault) == SMC_FAULT_PEER_LEFT)
 		return;
 	link->notices_left = NOTICES + 1;
-	link->notice_at = jiffies;
+	link->notice_at = jiffies + delay;
 }
 
 /* The last of notices_left is the wait for an answer. */

@@ -36,7 +36,7 @@ bool smc_flows_confirms(const struct smc_link *link, const struct smc_llc *llc);
 void smc_flows_activate(struct smc_link *link, const struct smc_llc *confirmation);
 struct smc_letter *smc_flows_next_letter(struct smc_group *group);
 void smc_flows_read_letters(struct smc_group *group);
-void smc_flows_delete_link(struct smc_link *link);
+void smc_flows_delete_link(struct smc_link *link, unsigned long delay);
 bool smc_flows_watch(struct smc_group *group);
 
 #endif

@@ -2,7 +2,6 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/delay.h>
 #include <net/ipv6.h>
 
 #include "conn.h"
@@ -12,6 +11,7 @@
 #define TICK		(5 * HZ)
 #define BUSY_TICK	(HZ / 4)
 #define GOODBYE_TIME	(3 * HZ / 2)
+#define GOODBYE_TICK	(HZ / 50)
 #define QUIET_TIME	(HZ / 4)
 #define FIRST_LINK_ID	1
 #define GROUP_ID_MAX	0xffffff	/* a link's id goes beside it in 32 bits */
@@ -33,6 +33,7 @@ static const struct {
 	[SMC_FAULT_VIOLATION]	  = { "the peer broke the protocol", SMC_LLC_VIOLATION },
 	[SMC_FAULT_SILENCE]	  = { "the peer does not reply", SMC_LLC_LOST_PATH },
 	[SMC_FAULT_TRANSPORT]	  = { "its queue pair failed", 0 },
+	[SMC_FAULT_UNREACHABLE]	  = { "no route leads to the peer's port", 0 },
 	[SMC_FAULT_PORT]	  = { "its port is down or has lost its address", 0 },
 	[SMC_FAULT_REPLACED]	  = { "it is not needed", SMC_LLC_PROGRAM },
 	[SMC_FAULT_DEVICE]	  = { "its device is gone", SMC_LLC_LOST_PATH },
@@ -116,7 +117,7 @@ void smc_group_notify(struct smc_group *group, struct smc_buf *about)
 
 void smc_group_tend(struct smc_group *group)
 {
-	mod_delayed_work(smc_wq, &group->work, 0);
+	mod_delayed_work(smc_group_wq, &group->work, 0);
 }
 
 /* The first fault counts. */
@@ -148,17 +149,27 @@ static bool peer_has_finished(struct smc_group *group)
  * own. On software RoCE it would retry those for good, so our queue pair stays
  * a little longer to acknowledge them.
  */
-static void say_goodbye(struct smc_group *group, enum smc_fault fault)
+static bool is_parting(struct smc_group *group, enum smc_fault fault)
 {
-	bool answering = fault == SMC_FAULT_PEER_LEFT;
-	unsigned long end = jiffies + (answering ? QUIET_TIME : GOODBYE_TIME);
-
 	if (!faults[fault].goodbye || !READ_ONCE(group->confirmed))
+		return false;
+	if (fault == SMC_FAULT_PEER_LEFT)
+		return time_is_after_jiffies(group->ended_at + QUIET_TIME) &&
+		       !smc_link_is_idle(group->primary);
+	return time_is_after_jiffies(group->ended_at + GOODBYE_TIME) && !peer_has_finished(group);
+}
+
+static void announce_end(struct smc_group *group, enum smc_fault fault)
+{
+	group->ended_at = jiffies ?: 1;
+	smc_group_notify(group, NULL);
+	if (!READ_ONCE(group->confirmed))
 		return;
-	smc_flows_delete_group(group->primary, faults[fault].goodbye);
-	while (time_is_after_jiffies(end) &&
-	       !(answering ? smc_link_is_idle(group->primary) : peer_has_finished(group)))
-		msleep(20);
+	if (fault != SMC_FAULT_IDLE)
+		pr_info_ratelimited("link group with %pI6c ends: %s\n", &group->primary->peer.gid,
+				    faults[fault].text);
+	if (faults[fault].goodbye)
+		smc_flows_delete_group(group->primary, faults[fault].goodbye);
 }
 
 static void close_links(struct smc_group *group)
@@ -184,12 +195,14 @@ static void tear_down(struct smc_group *group)
 {
 	enum smc_fault fault = atomic_read(&group->fault);
 
+	if (!group->ended_at)
+		announce_end(group, fault);
+	if (is_parting(group, fault)) {
+		queue_delayed_work(smc_group_wq, &group->work, GOODBYE_TICK);
+		return;
+	}
+
 	disable_delayed_work(&group->work);
-	if (READ_ONCE(group->confirmed) && fault != SMC_FAULT_IDLE)
-		pr_info_ratelimited("link group with %pI6c ends: %s\n", &group->primary->peer.gid,
-				    faults[fault].text);
-	smc_group_notify(group, NULL);
-	say_goodbye(group, fault);
 	close_links(group);
 
 	scoped_guard(mutex, &smc_groups_mutex)
@@ -235,7 +248,7 @@ static void group_work(struct work_struct *work)
 		    time_is_before_jiffies(group->idle_since + idle_time[group->role]))
 			smc_group_fail(group, SMC_FAULT_IDLE);
 	}
-	queue_delayed_work(smc_wq, &group->work,
+	queue_delayed_work(smc_group_wq, &group->work,
 			   run_flows(group) ? BUSY_TICK : round_jiffies_relative(TICK));
 }
 
@@ -340,6 +353,7 @@ static struct smc_group *create(const struct smc_group_request *request)
 	mutex_init(&group->mutex);
 	xa_init_flags(&group->conns, XA_FLAGS_ALLOC1);
 	smc_pool_init(&group->pool);
+	group->adding.retry_at = jiffies + TICK;
 	group->failover.watch_at = jiffies;
 	spin_lock_init(&group->lock);
 	smc_rkeys_init(&group->rkeys);
@@ -351,7 +365,7 @@ static struct smc_group *create(const struct smc_group_request *request)
 	smc_link_claim(group->primary, group->role == SMC_SERVER ? FIRST_LINK_ID : 0,
 		       request->path);
 	group->primary->peer = request->peer;
-	queue_delayed_work(smc_wq, &group->work, TICK);
+	queue_delayed_work(smc_group_wq, &group->work, TICK);
 	return group;
 }
 
@@ -478,14 +492,16 @@ int smc_group_confirm(struct smc_group *group)
 	return 0;
 }
 
-/* A port or a device has come or gone, or changed its addresses or its pnetid. */
-void smc_groups_review_ports(void)
+/* A port has come or gone, or changed its addresses or its pnetid. A NULL @net means all. */
+void smc_groups_review_ports(const struct net *net)
 {
 	struct smc_group *group;
 	unsigned long id;
 
 	guard(mutex)(&smc_groups_mutex);
 	xa_for_each(&smc_groups, id, group) {
+		if (net && group->net != net)
+			continue;
 		set_bit(0, &group->ports_changed);
 		smc_group_tend(group);
 	}

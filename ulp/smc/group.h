@@ -56,6 +56,7 @@ struct smc_group {
 	bool peer_left;			/* set once, when it deletes the group */
 	bool peer_little_endian;	/* set with confirmed; see smc_llc.little_endian */
 	struct delayed_work work;
+	unsigned long ended_at;		/* the work item's: when it saw the fault, or 0 */
 	unsigned long ports_changed;	/* bit 0 */
 
 	/* smc_groups_mutex */
@@ -70,6 +71,7 @@ struct smc_group {
 	struct smc_adding adding;
 	struct smc_failover failover;
 	u32 next_token;			/* the lock of conns */
+	u32 top_token;			/* the highest so far; read without the mutex too */
 
 	spinlock_t lock;		/* protects these, and the states and names of links */
 	struct smc_link *primary;	/* carries our requests; changed under the mutex too */
@@ -137,7 +139,7 @@ enum smc_group_type smc_group_type(const struct smc_group *group);
 struct smc_link *smc_group_link(struct smc_group *group, u8 id);
 struct smc_link *smc_group_link_to(struct smc_group *group, const struct smc_endpoint *peer);
 
-void smc_groups_review_ports(void);
+void smc_groups_review_ports(const struct net *net);
 void smc_groups_close_net(const struct net *net);
 
 /* For netlink. */

@@ -27,7 +27,7 @@
 #define DRAIN_TIME		(2 * HZ)
 
 #define ACK_TIMEOUT		17	/* 0.5 s, so a link outlasts an outage of 4 s */
-#define RETRIES			7
+#define RETRIES			6	/* Linux's software RoCE takes 7 for "without end" */
 #define RNR_FOREVER		7
 #define RNR_DELAY		5	/* 60 us */
 #define PSN_MASK		GENMASK(23, 0)
@@ -599,7 +599,7 @@ int smc_link_connect(struct smc_link *link, const struct smc_endpoint *peer,
 
 	lockdep_assert_held(&link->group->mutex);
 
-	if (peer->mtu < IB_MTU_256 || peer->mtu > IB_MTU_4096 || !peer->qpn)
+	if (!smc_endpoint_is_possible(peer))
 		return -EINVAL;
 	scoped_guard(spinlock_bh, &link->group->lock) {
 		link->peer = *peer;

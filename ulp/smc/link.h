@@ -22,6 +22,7 @@ enum smc_fault {
 	SMC_FAULT_VIOLATION,
 	SMC_FAULT_SILENCE,
 	SMC_FAULT_TRANSPORT,
+	SMC_FAULT_UNREACHABLE,
 	SMC_FAULT_PORT,
 	SMC_FAULT_DEVICE,
 	SMC_FAULT_REPLACED,
@@ -115,6 +116,11 @@ static inline bool smc_link_has_failed(const struct smc_link *link)
 static inline bool smc_link_is_active(const struct smc_link *link)
 {
 	return READ_ONCE(link->state) == SMC_LINK_ACTIVE && !smc_link_has_failed(link);
+}
+
+static inline bool smc_endpoint_is_possible(const struct smc_endpoint *end)
+{
+	return end->qpn && end->mtu >= IB_MTU_256 && end->mtu <= IB_MTU_4096;
 }
 
 /* Whether @peer is on the port at the other end of @link. Under group->mutex or group->lock. */

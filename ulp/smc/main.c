@@ -15,6 +15,7 @@
 #include "sysctl.h"
 
 struct workqueue_struct *smc_wq;
+struct workqueue_struct *smc_group_wq;
 
 static unsigned int smc_net_id __read_mostly;
 
@@ -82,9 +83,14 @@ static int __init smc_init(void)
 	smc_wq = alloc_workqueue("smc", WQ_UNBOUND, 0);
 	if (!smc_wq)
 		return -ENOMEM;
+	smc_group_wq = alloc_workqueue("smc_group", WQ_UNBOUND, 0);
+	if (!smc_group_wq) {
+		ret = -ENOMEM;
+		goto err_wq;
+	}
 	ret = smc_devices_init();
 	if (ret)
-		goto err_wq;
+		goto err_group_wq;
 	ret = register_pernet_subsys(&smc_net_ops);
 	if (ret)
 		goto err_devices;
@@ -107,6 +113,8 @@ err_pernet:
 	unregister_pernet_subsys(&smc_net_ops);
 err_devices:
 	smc_devices_exit();
+err_group_wq:
+	destroy_workqueue(smc_group_wq);
 err_wq:
 	destroy_workqueue(smc_wq);
 	return ret;
@@ -120,6 +128,7 @@ static void __exit smc_exit(void)
 	smc_netlink_exit();
 	unregister_pernet_subsys(&smc_net_ops);
 	smc_devices_exit();
+	destroy_workqueue(smc_group_wq);
 	destroy_workqueue(smc_wq);
 }
 

@@ -261,7 +261,8 @@ static void after_request(const struct genl_split_ops *ops, struct sk_buff *skb,
 			  struct genl_info *info)
 {
 	if (ops->cmd != SMC_PNETID_GET)
-		smc_groups_review_ports();
+		smc_groups_review_ports(net_eq(genl_info_net(info), &init_net) ? NULL :
+					genl_info_net(info));
 }
 
 static const struct nla_policy pnet_policy[] = {

@@ -27,7 +27,7 @@ static void note_key(struct smc_peer_rmb *rmb, const struct smc_link *link, u32 
 }
 
 /* One key may cover several buffers, so it takes the address too to name one. */
-static struct smc_peer_rmb *find_or_add_peer(struct smc_link *link, u32 rkey, u64 addr)
+static struct smc_peer_rmb *name_peer(struct smc_link *link, u32 rkey, u64 addr, bool may_be_new)
 {
 	struct smc_rkeys *rkeys = &link->group->rkeys;
 	struct smc_peer_rmb *rmb;
@@ -40,7 +40,7 @@ static struct smc_peer_rmb *find_or_add_peer(struct smc_link *link, u32 rkey, u6
 		if (remote->known && remote->rkey == rkey && remote->addr == addr)
 			return rmb;
 	}
-	if (rkeys->nr_peers == SMC_PEER_RMBS_MAX)
+	if (!may_be_new || rkeys->nr_peers == SMC_PEER_RMBS_MAX)
 		return NULL;
 	rmb = kzalloc(sizeof(*rmb), GFP_ATOMIC | __GFP_NOWARN);
 	if (!rmb)
@@ -62,13 +62,14 @@ static void delete_peer(struct smc_group *group, struct smc_peer_rmb *rmb)
 		kfree(rmb);
 }
 
-/* The buffer that a handshake names, until smc_rkeys_put(); or NULL if there are too many. */
-struct smc_peer_rmb *smc_rkeys_get(struct smc_link *link, u32 rkey, u64 addr)
+/* The buffer that a handshake names, until smc_rkeys_put(); or NULL if it cannot be added. */
+struct smc_peer_rmb *smc_rkeys_get(struct smc_link *link, const struct smc_rmbe *rmbe,
+				   bool may_be_new)
 {
 	struct smc_peer_rmb *rmb;
 
 	guard(spinlock_bh)(&link->group->lock);
-	rmb = find_or_add_peer(link, rkey, addr);
+	rmb = name_peer(link, rmbe->rkey, rmbe->addr, may_be_new);
 	if (rmb)
 		rmb->users++;
 	return rmb;
@@ -120,7 +121,7 @@ void smc_rkeys_take_pairs(struct smc_link *base, struct smc_link *link, const st
 
 static bool take_confirmation(struct smc_link *link, const struct smc_llc *llc)
 {
-	struct smc_peer_rmb *rmb = find_or_add_peer(link, llc->keys[0].rkey, llc->keys[0].addr);
+	struct smc_peer_rmb *rmb = name_peer(link, llc->keys[0].rkey, llc->keys[0].addr, true);
 
 	for (unsigned int i = 1; rmb && i < llc->count; i++) {
 		struct smc_link *other = smc_group_link(link->group, llc->keys[i].link_id);

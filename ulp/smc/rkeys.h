@@ -43,7 +43,8 @@ void smc_rkeys_init(struct smc_rkeys *rkeys);
 void smc_rkeys_close(struct smc_group *group);
 
 /* The peer's buffers. */
-struct smc_peer_rmb *smc_rkeys_get(struct smc_link *link, u32 rkey, u64 addr);
+struct smc_peer_rmb *smc_rkeys_get(struct smc_link *link, const struct smc_rmbe *rmbe,
+				   bool may_be_new);
 void smc_rkeys_put(struct smc_group *group, struct smc_peer_rmb *rmb);
 struct smc_remote smc_rkeys_remote(struct smc_link *link, const struct smc_peer_rmb *rmb);
 void smc_rkeys_take_pairs(struct smc_link *base, struct smc_link *link, const struct smc_llc *llc);

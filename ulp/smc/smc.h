@@ -11,10 +11,9 @@
  * and a pool of buffers (pool.h) that are registered on each of them. A
  * connection's channel (channel.h) sends on one link at a time.
  *
- * Nothing waits for a peer while it holds a lock, and only a group's goodbye
- * does so in a worker. The handshake and the LLC flows are state machines that
- * an event or a timer moves on; data moves in the sender's system call and in
- * the CQ's softirq.
+ * No worker waits for a peer, and nothing does so while it holds a lock. The
+ * handshake and the LLC flows are state machines that an event or a timer moves
+ * on; data moves in the sender's system call and in the CQ's softirq.
  *
  * Lifetimes:
  *
@@ -158,5 +157,7 @@ struct smc_net {
 struct smc_net *smc_net(const struct net *net);
 
 extern struct workqueue_struct *smc_wq;
+/* Its work takes no socket's lock, which a program can hold for as long as it likes. */
+extern struct workqueue_struct *smc_group_wq;
 
 #endif

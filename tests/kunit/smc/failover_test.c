@@ -162,6 +162,25 @@ static void data_that_had_arrived_is_not_repeated(struct kunit *test)
 	expect_carries(test, pair.client, pair.server, 3);
 }
 
+static void reader_validates_after_a_long_download(struct kunit *test)
+{
+	struct pair pair = connect_twice_linked(test);
+	struct smc_conn *reader = conn_of(pair.client), *writer = conn_of(pair.server);
+	const u16 updates = 40 * 1024 - 1;
+
+	/* As if it had sent so many, none of which asks for a completion. */
+	scoped_guard(spinlock_bh, &reader->lock)
+		reader->chan.sent.seq = updates;
+	scoped_guard(spinlock_bh, &writer->lock)
+		writer->chan.rx_seq = updates;
+	expect_carries(test, pair.server, pair.client, 6);
+	EXPECT_SOON(test, !READ_ONCE(reader->chan.in_flight));
+
+	smc_link_fail(link_of(pair.client), SMC_FAULT_TRANSPORT);
+	EXPECT_SOON(test, READ_ONCE(writer->chan.peer_has_moved));
+	expect_carries(test, pair.client, pair.server, 1);
+}
+
 static void close_outlasts_the_link(struct kunit *test)
 {
 	struct pair pair = connect_twice_linked(test);
@@ -260,6 +279,12 @@ static void set_port(struct kunit *test, struct net_device *ndev, bool up)
 	rtnl_unlock();
 }
 
+static bool is_symmetric_amid_events(struct pair pair)
+{
+	smc_groups_review_ports(NULL);
+	return has_settled(pair.client, SMC_GROUP_SYMMETRIC);
+}
+
 static void port_goes_and_returns(struct kunit *test)
 {
 	struct pair pair = connect_twice_linked(test);
@@ -269,6 +294,34 @@ static void port_goes_and_returns(struct kunit *test)
 	await_type(test, pair, SMC_GROUP_SINGLE);
 	expect_carries(test, pair.client, pair.server, 1);
 	set_port(test, lab->ends[SMC_CLIENT], true);
+	EXPECT_SOON(test, is_symmetric_amid_events(pair));
+}
+
+static void address_goes_and_returns(struct kunit *test)
+{
+	struct pair pair = connect_twice_linked(test);
+	struct lab *lab = test->priv;
+
+	test_net_del_address(test, lab->ends[SMC_SERVER], "10.9.0.2");
+	await_type(test, pair, SMC_GROUP_SINGLE);
+	expect_carries(test, pair.client, pair.server, 1);
+	test_net_add_address(test, lab->ends[SMC_SERVER], "10.9.0.2");
+	await_type(test, pair, SMC_GROUP_SYMMETRIC);
+}
+
+static void queue_pair_event_ends_its_link(struct kunit *test)
+{
+	struct pair pair = connect_twice_linked(test);
+	struct ib_qp *qp = link_of(pair.server)->qp;
+	struct ib_event event = {
+		.device = qp->device,
+		.element.qp = qp,
+		.event = IB_EVENT_QP_FATAL,
+	};
+
+	qp->event_handler(&event, qp->qp_context);
+	EXPECT_SOON(test, count_of(test, SMC_CLIENT, SMC_STAT_FAILOVER));
+	expect_carries(test, pair.client, pair.server, 1);
 	await_type(test, pair, SMC_GROUP_SYMMETRIC);
 }
 
@@ -315,12 +368,15 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(lost_data_is_written_again),
 	KUNIT_CASE_SLOW(version_1_lists_keys_in_continuations),
 	KUNIT_CASE_SLOW(data_that_had_arrived_is_not_repeated),
+	KUNIT_CASE_SLOW(reader_validates_after_a_long_download),
 	KUNIT_CASE_SLOW(close_outlasts_the_link),
 	KUNIT_CASE_SLOW(key_request_outlasts_the_link),
 	KUNIT_CASE_SLOW(validation_may_overtake_the_old_link),
 	KUNIT_CASE_SLOW(full_window_is_probed),
 	KUNIT_CASE_SLOW(bad_llc_ends_its_link_alone),
 	KUNIT_CASE_SLOW(port_goes_and_returns),
+	KUNIT_CASE_SLOW(address_goes_and_returns),
+	KUNIT_CASE_SLOW(queue_pair_event_ends_its_link),
 	KUNIT_CASE_SLOW(fatal_device_is_left),
 	KUNIT_CASE_SLOW(device_goes_with_work_pending),
 	KUNIT_CASE_SLOW(group_ends_with_its_last_link),

@@ -69,6 +69,21 @@ static void idle_buffer_is_deleted_at_the_peer(struct kunit *test)
 	expect_carries(test, kept.client, kept.server, 1);
 }
 
+static void largest_buffer_is_made_of_single_pages(struct kunit *test)
+{
+	struct lab *lab = test->priv;
+	struct smc_buf *rmb;
+	struct pair pair;
+
+	sock_set_rcvbuf(lab->listener->sk, SZ_1M);
+	pair = connect_pair(test, SMC_PHASE_RDMA);
+	rmb = conn_of(pair.server)->rmb;
+	KUNIT_ASSERT_EQ(test, rmb->size, SZ_1M);
+	for (int i = 0; i < SZ_1M / PAGE_SIZE; i++)
+		KUNIT_ASSERT_FALSE(test, PageCompound(rmb->pages[i]));
+	expect_carries(test, pair.client, pair.server, SZ_1M / CHUNK + 2);
+}
+
 static void return_pages(void *count)
 {
 	atomic_long_sub((long)count, &smc_buf_pages);
@@ -110,9 +125,79 @@ static void lying_cdc_ends_its_connection_alone(struct kunit *test)
 		close_socket(test, pair.client);
 		close_socket(test, pair.server);
 	}
-	forge_cdc(test, bystander.client, NULL,
-		  (struct smc_cdc) { .token = 1 << 20, .end_flags = 0xff });
 	expect_carries(test, bystander.client, bystander.server, 1);
+}
+
+static void late_cdc_finds_no_connection(struct kunit *test)
+{
+	struct pair kept = connect_pair(test, SMC_PHASE_RDMA);
+	struct pair gone = connect_pair(test, SMC_PHASE_RDMA);
+	struct smc_cdc late = {
+		.token = conn_of(gone.server)->token ^ conn_of(kept.server)->token,
+		.end_flags = SMC_CDC_ABORTED,
+	};
+	struct pair heir;
+
+	close_socket(test, gone.client);
+	close_socket(test, gone.server);
+	EXPECT_SOON(test, READ_ONCE(group_of(kept.server)->members) == 1);
+	heir = connect_pair(test, SMC_PHASE_RDMA);
+	forge_cdc(test, kept.client, NULL, late);
+	expect_carries(test, heir.client, heir.server, 1);
+	expect_carries(test, kept.client, kept.server, 1);
+	KUNIT_EXPECT_EQ(test, count_of(test, SMC_SERVER, SMC_STAT_BAD_CDC), 0);
+}
+
+static void expect_group_ends(struct kunit *test, struct pair pair, enum smc_fault servers_fault)
+{
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
+	KUNIT_EXPECT_EQ(test, atomic_read(&group_of(pair.server)->fault), servers_fault);
+}
+
+static void bad_cdc_ends_the_only_link(struct kunit *test)
+{
+	static const struct {
+		u8 len;
+		u8 stated_len;
+		u32 token;
+	} bad[] = {
+		{ SMC_MSG_LEN - 1, SMC_MSG_LEN, 1 },
+		{ SMC_MSG_LEN, 0xff, 1 },
+		/* No connection has ever had it. */
+		{ SMC_MSG_LEN, SMC_MSG_LEN, 2 },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
+		struct pair pair = connect_settled(test);
+		u8 wire[SMC_MSG_LEN];
+
+		smc_cdc_build(&(struct smc_cdc) { .seq = 1, .token = bad[i].token }, wire);
+		wire[1] = bad[i].stated_len;
+		smc_link_send_llc(group_of(pair.client)->primary, wire, bad[i].len);
+		expect_group_ends(test, pair, SMC_FAULT_VIOLATION);
+		KUNIT_EXPECT_EQ(test, count_of(test, SMC_SERVER, SMC_STAT_BAD_CDC), i + 1);
+	}
+}
+
+/* The client's view of the server's buffer is false: by its index, its address or its key. */
+static void write_outside_a_buffer_ends_the_link(struct kunit *test)
+{
+	for (int i = 0; i < 3; i++) {
+		struct pair pair = connect_settled(test);
+		struct smc_conn *conn = conn_of(pair.client);
+
+		scoped_guard(spinlock_bh, &conn->lock) {
+			conn->peer.index += i == 0;
+			conn->chan.remote.addr -= i == 1;
+			if (i == 2)
+				conn->chan.remote.rkey = conn_of(pair.server)->sndbuf->maps[0].rkey;
+		}
+		KUNIT_ASSERT_EQ(test, send_bytes(test, pair.client, 100), 100);
+		expect_group_ends(test, pair, SMC_FAULT_TRANSPORT);
+		KUNIT_EXPECT_EQ(test, count_of(test, SMC_CLIENT, SMC_STAT_LINK_LOST), i + 1);
+		KUNIT_EXPECT_EQ(test, count_of(test, SMC_SERVER, SMC_STAT_LINK_LOST), i + 1);
+	}
 }
 
 static void nothing_is_read_after_the_end(struct kunit *test)
@@ -139,10 +224,7 @@ static void bad_llc_ends_the_only_link(struct kunit *test)
 		struct pair pair = connect_settled(test);
 
 		forge_llc(pair.client, bad[i]);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNABORTED);
-		KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
-		KUNIT_EXPECT_EQ(test, atomic_read(&group_of(pair.server)->fault),
-				SMC_FAULT_VIOLATION);
+		expect_group_ends(test, pair, SMC_FAULT_VIOLATION);
 		KUNIT_EXPECT_EQ(test, count_of(test, SMC_SERVER, SMC_STAT_BAD_LLC), i + 1);
 	}
 }
@@ -191,6 +273,25 @@ static void feed_client(struct smc_group *client, const struct smc_llc *llc)
 		link->running = true;
 }
 
+static void impossible_offer_is_counted(struct kunit *test)
+{
+	static const struct smc_llc offers[] = {
+		{ .type = SMC_LLC_ADD_LINK, .link_id = 0, .end = { .qpn = 9, .mtu = IB_MTU_1024 } },
+		{ .type = SMC_LLC_ADD_LINK, .link_id = 9, .end = { .qpn = 0, .mtu = IB_MTU_1024 } },
+		{ .type = SMC_LLC_ADD_LINK, .link_id = 9, .end = { .qpn = 9, .mtu = 15 } },
+	};
+	struct pair pair = connect_settled(test);
+	struct smc_link *link = group_of(pair.server)->primary;
+	u8 wire[SMC_LLC_ADD_LEN(0)];
+
+	for (int i = 0; i < ARRAY_SIZE(offers); i++) {
+		EXPECT_SOON(test, smc_link_is_idle(link));
+		smc_link_send_llc(link, wire, smc_llc_build(&offers[i], SMC_V2, wire));
+		EXPECT_SOON(test, count_of(test, SMC_CLIENT, SMC_STAT_BAD_LLC) == i + 1);
+	}
+	expect_carries(test, pair.client, pair.server, 1);
+}
+
 static void peers_keys_are_limited(struct kunit *test)
 {
 	struct smc_llc llc = { .type = SMC_LLC_CONFIRM_RKEY, .count = 1 };
@@ -216,6 +317,24 @@ static void deleted_key_is_not_written_to(struct kunit *test)
 	smc_group_tend(group_of(pair.client));
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.client, 1), -ECONNABORTED);
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), -ECONNRESET);
+	KUNIT_EXPECT_EQ(test, count_of(test, SMC_CLIENT, SMC_STAT_BAD_LLC), 1);
+}
+
+static void accept_with_an_unconfirmed_key_is_declined(struct kunit *test)
+{
+	struct pair kept = connect_settled(test), pair = connect_pair(test, SMC_PHASE_RDMA);
+	struct smc_llc_rkey key = { cpu_to_be32(conn_of(pair.client)->chan.remote.rkey) };
+	struct smc_llc llc = { .type = SMC_LLC_DELETE_RKEY, .count = 1, .rkeys = &key };
+
+	close_socket(test, pair.client);
+	close_socket(test, pair.server);
+	EXPECT_SOON(test, READ_ONCE(group_of(kept.server)->members) == 1);
+	/* The server reuses that buffer, which the client now knows nothing of. */
+	feed_client(group_of(kept.client), &llc);
+	KUNIT_EXPECT_EQ(test, smc_sk(connect_pair(test, SMC_PHASE_TCP).client->sk)->why.reason,
+			SMC_REASON_PEER_BUFFER);
+	KUNIT_EXPECT_EQ(test, count_of(test, SMC_CLIENT, SMC_STAT_BAD_CLC), 1);
+	expect_carries(test, kept.client, kept.server, 1);
 }
 
 static void flood_of_letters_ends_the_link(struct kunit *test)
@@ -252,6 +371,41 @@ static void peer_that_posts_no_receives_is_given_up(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&link->group->fault), SMC_FAULT_SILENCE);
 }
 
+static void idle_link_is_tested(struct kunit *test)
+{
+	struct pair pair = connect_settled(test);
+	struct smc_link *link = group_of(pair.server)->primary;
+	struct smc_link *peer = group_of(pair.client)->primary;
+	unsigned long long_ago = jiffies - PATIENCE;
+
+	WRITE_ONCE(link->heard_at, long_ago);
+	smc_group_tend(link->group);
+	EXPECT_SOON(test, READ_ONCE(link->heard_at) != long_ago && !READ_ONCE(link->testing));
+
+	/* Its device still acknowledges the next test, but it sends no reply. */
+	scoped_guard(spinlock_bh, &peer->lock)
+		peer->running = false;
+	WRITE_ONCE(link->heard_at, long_ago);
+	smc_group_tend(link->group);
+	EXPECT_SOON(test, READ_ONCE(link->testing));
+	scoped_guard(spinlock_bh, &link->group->lock)
+		link->test_sent_at = long_ago;
+	smc_group_tend(link->group);
+	expect_group_ends(test, pair, SMC_FAULT_SILENCE);
+}
+
+static void full_group_is_followed_by_another(struct kunit *test)
+{
+	struct smc_group *first = group_of(connect_pair(test, SMC_PHASE_RDMA).server);
+	struct pair pair;
+
+	first->terms.max_conns = 2;
+	KUNIT_EXPECT_PTR_EQ(test, group_of(connect_pair(test, SMC_PHASE_RDMA).server), first);
+	pair = connect_pair(test, SMC_PHASE_RDMA);
+	KUNIT_EXPECT_PTR_NE(test, group_of(pair.server), first);
+	expect_carries(test, pair.client, pair.server, 1);
+}
+
 static void groups_are_limited(struct kunit *test)
 {
 	struct pair pair = connect_settled(test);
@@ -284,15 +438,23 @@ static void groups_are_limited(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(reused_buffer_is_blank),
 	KUNIT_CASE_SLOW(idle_buffer_is_deleted_at_the_peer),
+	KUNIT_CASE_SLOW(largest_buffer_is_made_of_single_pages),
 	KUNIT_CASE_SLOW(buffers_shrink_as_memory_runs_low),
 	KUNIT_CASE_SLOW(lying_cdc_ends_its_connection_alone),
+	KUNIT_CASE_SLOW(late_cdc_finds_no_connection),
+	KUNIT_CASE_SLOW(bad_cdc_ends_the_only_link),
+	KUNIT_CASE_SLOW(write_outside_a_buffer_ends_the_link),
 	KUNIT_CASE_SLOW(nothing_is_read_after_the_end),
 	KUNIT_CASE_SLOW(bad_llc_ends_the_only_link),
 	KUNIT_CASE_SLOW(stray_llc_does_no_harm),
+	KUNIT_CASE_SLOW(impossible_offer_is_counted),
 	KUNIT_CASE_SLOW(peers_keys_are_limited),
 	KUNIT_CASE_SLOW(deleted_key_is_not_written_to),
+	KUNIT_CASE_SLOW(accept_with_an_unconfirmed_key_is_declined),
 	KUNIT_CASE_SLOW(flood_of_letters_ends_the_link),
 	KUNIT_CASE_SLOW(peer_that_posts_no_receives_is_given_up),
+	KUNIT_CASE_SLOW(idle_link_is_tested),
+	KUNIT_CASE_SLOW(full_group_is_followed_by_another),
 	KUNIT_CASE_SLOW(groups_are_limited),
 	{}
 };

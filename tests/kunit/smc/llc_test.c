@@ -19,7 +19,7 @@
 #define EXTENSION	"80 00" GID ZERO8
 #define RKEY_BODY	"01 00000a0b ffff888001230000 02 00000c0d ffff888004560000" PAD14
 #define TEST_BODY	"0123456789abcdeffedcba9876543210" ZERO16 ZERO8
-#define EMPTY_BODY	ZERO16 ZERO16 ZERO8
+#define EMPTY_BODY	"0000000000" PAD35
 
 /* What is parsed is built again, and comes out the same unless @built says otherwise. */
 static const struct sample {

@@ -106,11 +106,16 @@ static void open_all(const char *host, int port, struct conn *conns, int count)
 	for (struct conn *conn = conns; conn < conns + count; conn++) {
 		char greeting = 0;
 
-		conn->fd = listener < 0 ? new_socket() : accept(listener, NULL, NULL);
-		if (conn->fd < 0 || (listener < 0 && connect(conn->fd, (void *)&addr, sizeof(addr))))
-			err(1, "connection");
-		if ((listener < 0 ? read(conn->fd, &greeting, 1) : write(conn->fd, &greeting, 1)) != 1)
-			err(1, "greeting");
+		if (listener >= 0) {
+			conn->fd = accept(listener, NULL, NULL);
+			if (conn->fd < 0 || write(conn->fd, &greeting, 1) != 1)
+				err(1, "accept");
+		} else {
+			conn->fd = new_socket();
+			if (connect(conn->fd, (void *)&addr, sizeof(addr)) ||
+			    read(conn->fd, &greeting, 1) != 1)
+				err(1, "connect");
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ from .errors import GuestError
 WANTED = re.compile(r"""
     arch/x86/crypto/crc | crypto/ | lib/ |
     net/(8021q|9p|bridge|core|ipv4|ipv6|netfilter|netlink|packet|sched|smc|
-         sunrpc|tls|unix)/ |
+         sunrpc|tls|unix|xfrm)/ |
     drivers/net/([^/]*$|bonding/|ipvlan/|team/|vxlan/) |
     drivers/infiniband/(core|sw/rxe|hw/mlx4|hw/cxgb4|ulp/ipoib)/ |
     drivers/net/ethernet/(mellanox/mlx4|chelsio/(lib)?cxgb4?)/ | drivers/nvme/ |

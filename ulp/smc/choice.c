@@ -136,7 +136,7 @@ struct smc_fallback smc_choose_version(const struct smc_means *means,
 	return why;
 }
 
-static enum smc_cause judge_resources(const struct smc_clc_offer *offer)
+static enum smc_cause judge_resources(const struct smc_clc_offer *offer, bool first_contact)
 {
 	const struct smc_endpoint *end = &offer->end;
 	const struct smc_rmbe *rmbe = &offer->rmbe;
@@ -146,8 +146,7 @@ static enum smc_cause judge_resources(const struct smc_clc_offer *offer)
 	    check_add_overflow(rmbe->addr, (u64)rmbe->index * smc_buf_size(rmbe->size_code), &last))
 		return SMC_CAUSE_PEER_BUFFER;
 	/* Queue pairs 0 and 1 are for management. */
-	if (offer->first_contact &&
-	    (end->qpn < 2 || end->mtu < IB_MTU_256 || end->mtu > IB_MTU_4096))
+	if (first_contact && (end->qpn < 2 || end->mtu < IB_MTU_256 || end->mtu > IB_MTU_4096))
 		return SMC_CAUSE_PEER_QUEUE_PAIR;
 	return SMC_CAUSE_NONE;
 }
@@ -156,19 +155,22 @@ enum smc_cause smc_judge_accept(const struct smc_clc_proposal *proposal,
 				const struct smc_clc_offer *accept)
 {
 	if (accept->version == SMC_V1 && proposal->smcr_v1)
-		return judge_resources(accept);
+		return judge_resources(accept, accept->first_contact);
 	if (accept->version != SMC_V2 || !proposal->smcr_v2 ||
 	    !smc_eids_find(&proposal->eids, &accept->eid))
 		return SMC_CAUSE_NOT_PROPOSED;
-	return judge_resources(accept) ?: judge_terms(&accept->terms, &proposal->terms);
+	return judge_resources(accept, accept->first_contact) ?:
+	       judge_terms(&accept->terms, &proposal->terms);
 }
 
 enum smc_cause smc_judge_confirm(const struct smc_clc_offer *accept,
 				 const struct smc_clc_offer *confirm)
 {
-	if (confirm->version != accept->version || confirm->first_contact != accept->first_contact)
+	/* RFC 7609's Confirm has no flag for first contact, though Linux sets one. */
+	if (confirm->version != accept->version ||
+	    (accept->version >= SMC_V2 && confirm->first_contact != accept->first_contact))
 		return SMC_CAUSE_CONTRADICTION;
-	if (confirm->first_contact) {
+	if (accept->first_contact) {
 		if (confirm->terms.release != accept->terms.release)
 			return SMC_CAUSE_RELEASE;
 		if (confirm->terms.max_conns != accept->terms.max_conns)
@@ -176,5 +178,5 @@ enum smc_cause smc_judge_confirm(const struct smc_clc_offer *accept,
 		if (confirm->terms.max_links != accept->terms.max_links)
 			return SMC_CAUSE_MAX_LINKS;
 	}
-	return judge_resources(confirm);
+	return judge_resources(confirm, accept->first_contact);
 }

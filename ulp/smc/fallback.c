@@ -15,7 +15,7 @@ static const struct {
 } causes[SMC_CAUSES] = {
 	[SMC_CAUSE_PEER_NO_SMC] = {
 		SMC_REASON_PEER_NO_SMC, "the peer does not offer SMC",
-		"Start the peer's program with 'smcctl run'. If it has SMC sockets, look for a firewall that removes TCP option 254, or for net.smc.limit_smc_hs on a busy server.",
+		"Start the peer's program with 'smcctl run'. If it has SMC sockets, look for a firewall that removes TCP option 254. A server also stops offering SMC while its backlog is full or, with net.smc.limit_smc_hs, while it is busy.",
 	},
 	[SMC_CAUSE_PEER_DECLINED] = {
 		SMC_REASON_PEER_DECLINED, "the peer declined",

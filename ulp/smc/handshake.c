@@ -44,7 +44,8 @@
 /* Linux waits 6 s for our Accept or Confirm, and as a client 5 s for the link's outcome. */
 #define GROUP_TIME	(2 * HZ)
 #define RKEY_TIME	(3 * HZ)
-#define LINK_TIME	(4 * HZ)
+/* Also less than a link retries, so that the Decline finds the client's link still there. */
+#define LINK_TIME	(3 * HZ)
 
 /* A step returns the next one, -EAGAIN to be run again after an event, or an errno to fail. */
 enum step {

@@ -12,7 +12,7 @@
 struct smc_history {
 	spinlock_t lock;		/* protects tallies */
 	struct smc_tallies tallies;
-	u32 speakers[SPEAKERS];		/* hashes of addresses; no lock */
+	u32 speakers[SPEAKERS];		/* hashes of address and port; no lock */
 };
 
 static struct smc_history *history_of(const struct sock *tcp)
@@ -75,11 +75,12 @@ struct smc_tallies *smc_history_copy(const struct net *net)
 	return copy;
 }
 
+/* With the port, since a proxy may have another port of the same address. */
 static u32 peer_hash(const struct sock *tcp)
 {
 	struct in6_addr addr = smc_peer_address(tcp);
 
-	return __ipv6_addr_jhash(&addr, net_hash_mix(sock_net(tcp))) ?: 1;
+	return __ipv6_addr_jhash(&addr, net_hash_mix(sock_net(tcp)) ^ ntohs(tcp->sk_dport)) ?: 1;
 }
 
 /* The peer has sent a proper CLC message. It stays known until another takes its place. */

@@ -1,16 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/etherdevice.h>
+#include <linux/xfrm.h>
 #include <net/sock.h>
 
 #include "eid.h"
 #include "means.h"
 #include "sysctl.h"
 
+/* Linux looks at the socket's own policies alone, and so bypasses the host's. */
 bool smc_uses_ipsec(struct sock *tcp)
 {
 	struct dst_entry *dst;
 
+#ifdef CONFIG_XFRM
+	if (rcu_access_pointer(tcp->sk_policy[XFRM_POLICY_IN]) ||
+	    rcu_access_pointer(tcp->sk_policy[XFRM_POLICY_OUT]))
+		return true;
+#endif
 	guard(rcu)();
 	dst = __sk_dst_get(tcp);
 	return dst && dst_xfrm(dst);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The dumps of link groups, links and devices. */
 
+#include <linux/if_vlan.h>
 #include <linux/pci.h>
 
 #include "group.h"
@@ -36,6 +37,13 @@ static bool put_v2_terms(struct sk_buff *skb, const struct smc_group_info *group
 	return true;
 }
 
+/* Linux has one byte for it, and cuts a larger id short. */
+static bool put_vlan(struct sk_buff *skb, u16 vlan)
+{
+	return vlan > U8_MAX ? !nla_put_u16(skb, SMC_NLA_LGR_R_VLAN_ID, vlan) :
+			       !nla_put_u8(skb, SMC_NLA_LGR_R_VLAN_ID, vlan);
+}
+
 static bool put_group(struct sk_buff *skb, const struct genl_info *info,
 		      const struct smc_group_info *group)
 {
@@ -46,7 +54,7 @@ static bool put_group(struct sk_buff *skb, const struct genl_info *info,
 	    nla_put_u8(skb, SMC_NLA_LGR_R_ROLE, group->role) ||
 	    nla_put_u8(skb, SMC_NLA_LGR_R_TYPE, group->type) ||
 	    nla_put_string(skb, SMC_NLA_LGR_R_PNETID, group->fabric.pnetid.text) ||
-	    nla_put_u8(skb, SMC_NLA_LGR_R_VLAN_ID, group->fabric.vlan) ||
+	    !put_vlan(skb, group->fabric.vlan) ||
 	    nla_put_u32(skb, SMC_NLA_LGR_R_CONNS_NUM, group->nr_conns) ||
 	    nla_put_u64_64bit(skb, SMC_NLA_LGR_R_NET_COOKIE, genl_info_net(info)->net_cookie,
 			      SMC_NLA_LGR_R_PAD) ||
@@ -67,6 +75,19 @@ static int put_gid(struct sk_buff *skb, int attr, const union ib_gid *gid)
 	return nla_put_string(skb, attr, text);
 }
 
+/* Linux names the interface under a VLAN, which is of no use in another namespace. */
+static int base_ifindex(struct net *net, int ifindex)
+{
+	struct net_device *ndev;
+
+	guard(rcu)();
+	ndev = dev_get_by_index_rcu(net, ifindex);
+	if (!IS_ENABLED(CONFIG_VLAN_8021Q) || !ndev || !is_vlan_dev(ndev))
+		return ifindex;
+	ndev = vlan_dev_real_dev(ndev);
+	return net_eq(dev_net(ndev), net) ? ndev->ifindex : ifindex;
+}
+
 static bool put_link(struct sk_buff *skb, const struct genl_info *info,
 		     const struct smc_link_info *link)
 {
@@ -80,7 +101,8 @@ static bool put_link(struct sk_buff *skb, const struct genl_info *info,
 	    put_gid(skb, SMC_NLA_LINK_GID, &link->gid) ||
 	    put_gid(skb, SMC_NLA_LINK_PEER_GID, &link->peer_gid) ||
 	    nla_put_u32(skb, SMC_NLA_LINK_CONN_CNT, link->nr_conns) ||
-	    nla_put_u32(skb, SMC_NLA_LINK_NET_DEV, link->ifindex) ||
+	    nla_put_u32(skb, SMC_NLA_LINK_NET_DEV,
+			base_ifindex(genl_info_net(info), link->ifindex)) ||
 	    nla_put_be32(skb, SMC_NLA_LINK_UID, cpu_to_be32(link->uid)) ||
 	    nla_put_be32(skb, SMC_NLA_LINK_PEER_UID, cpu_to_be32(link->peer_uid)) ||
 	    nla_put_u32(skb, SMC_NLA_LINK_STATE, link->state))

@@ -177,6 +177,13 @@ static void lying_confirm_is_refused(struct kunit *test)
 	confirm = accept;
 	confirm.version = 1;
 	KUNIT_EXPECT_EQ(test, smc_judge_confirm(&accept, &confirm), SMC_CAUSE_CONTRADICTION);
+
+	/* In version 1 a first Confirm need not say that it is one, and is checked all the same. */
+	accept.version = 1;
+	confirm.first_contact = false;
+	KUNIT_EXPECT_EQ(test, smc_judge_confirm(&accept, &confirm), SMC_CAUSE_NONE);
+	confirm.end.qpn = 1;
+	KUNIT_EXPECT_EQ(test, smc_judge_confirm(&accept, &confirm), SMC_CAUSE_PEER_QUEUE_PAIR);
 }
 
 static void every_cause_has_words(struct kunit *test)

@@ -14,6 +14,7 @@ EYE = "SMCR".encode("cp500")
 PROPOSAL, ACCEPT, CONFIRM, DECLINE = range(1, 5)
 SMCR, SMCD, NEITHER, BOTH = range(4)
 GID = bytes(10) + b"\xff\xff" + socket.inet_aton(STRANGER)
+V1_GID = socket.inet_pton(socket.AF_INET6, "fe80::2:2ff:fe02:202")
 
 
 def message(kind, flags, body, trailer=EYE):
@@ -33,22 +34,42 @@ def proposal(eid, flags=0x22, offset=None, eids=1, max_conns=255, max_links=2, r
                                 max_conns, max_links) + ids + bytes(48 * smcd)
     if offset is None:
         offset = 28 + len(prefix) if extension else 0
-    return message(PROPOSAL, flags, struct.pack(">30xH10xH28x", 40 if prefix else 0, offset)
-                   + prefix + extension, trailer)
+    base = struct.pack(">8x16s6xH10xH28x", V1_GID, 40 if prefix else 0, offset)
+    return message(PROPOSAL, flags, base + prefix + extension, trailer)
 
 
-def first_confirm(eid, index=1, mtu=3, max_links=2):
-    body = struct.pack(">8x16s6s3sIBIBxQ4x32s8x", GID, b"\x02" * 6, b"\0\0\x42", 1, index, 1,
-                       mtu, 0x1000, eid.encode().ljust(32))
-    return message(CONFIRM, 0x28, body + struct.pack(">BB34xBB14x", 0x80, 0x21, 255, max_links))
+def offer(kind, eid, flags=0x28, index=1, mtu=3, release=1, max_conns=255, max_links=2,
+          direct=True):
+    """An Accept or a Confirm. The flags have the version, first contact (8) and SMC-D (1)."""
+    body = struct.pack(">8x16s6s3sIBIBxQ4x", GID if flags >> 4 > 1 else V1_GID, b"\x02" * 6,
+                       b"\0\0\x42", 1, index, 1, mtu, 0x1000)
+    if flags >> 4 > 1:
+        body += eid.encode().ljust(32) + bytes(8)
+    if flags >> 4 > 1 and flags & 8:
+        body += struct.pack(">BB34x", direct << 7, 0x20 | release)
+        body += struct.pack("BB14x", max_conns, max_links) if release else b""
+    return message(kind, flags, body)
+
+
+first_confirm = functools.partial(offer, CONFIRM)
+accept = functools.partial(offer, ACCEPT)
+decline = message(DECLINE, 0x10, struct.pack(">8xI4x", 0x03000000))
 
 
 def outcome(line):
-    """A line of the client's output, in words."""
+    """A line of the peer's output, in words."""
     if not line.startswith(EYE.hex()):
         return line
     reply = bytes.fromhex(line)
-    return {ACCEPT: "accept", DECLINE: f"decline {reply[16:20].hex()}"}[reply[4]]
+    return {PROPOSAL: "proposal", ACCEPT: "accept", CONFIRM: "confirm",
+            DECLINE: f"decline {reply[16:20].hex()}"}[reply[4]]
+
+
+def terms(line):
+    """Of a first Accept or Confirm: the version and, from 2.1 on, the link group's limits."""
+    reply = bytes.fromhex(line)
+    release = reply[105] & 15
+    return (f"{reply[7] >> 4}.{release}", *reply[140:142 if release else 0])
 
 
 @functools.cache
@@ -69,7 +90,7 @@ def start_client(client, server, port, *steps):
 
 
 def start_echoer(server, client, port, *steps):
-    """A server at STRANGER that echoes the SMC option."""
+    """A server that echoes the SMC option."""
     echoer = _start(server, "accept", client, port, steps)
     echoer.wait_for_output("^listening$")
     return echoer

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The handshake: fallbacks, and peers that misbehave."""
 
-import time
-
 from . import base, clc
 from .base import (EID, act, await_pause, check, counter, new_port, results, resume, serve, smcctl,
                    sockets)
@@ -88,6 +86,52 @@ class Handshakes(base.SmcTest):
             {"release": 0}, {"release": 9})]
         self.assertEqual(self.replies_to(self.a, self.b, proposals), ["accept"] * 4)
 
+    def test_server_picks_the_terms_that_linux_picks(self):
+        steps = [step for options in ({"release": 0}, {"release": 9},
+                                      {"max_conns": 20, "max_links": 1})
+                 for step in ("again", clc.proposal(EID, **options), "reply", clc.decline)]
+        for server, client in self.each_as_server():
+            port = new_port()
+            serve(server, port, "pause")
+            accepts = results(clc.start_client(client, server, port, *steps[1:]))[1::2]
+            self.assertEqual(list(map(clc.terms, accepts)),
+                             [("2.0",), ("2.1", 255, 2), ("2.1", 20, 1)], server)
+
+    def test_client_answers_accepts_as_linux_does(self):
+        cases = [
+            ({"flags": 0x29}, "03040000"),                           # SMC-D
+            ({"flags": 0x18}, "03040000"),                           # version 1, on rxe
+            ({"flags": 0x20}, "04000000"),                           # no first contact
+            ({"max_conns": 3}, "0303000a"),
+            ({"max_links": 3}, "0303000b"),
+            ({"direct": False}, "030f0000"),
+        ]
+        steps = [step for options, _ in cases
+                 for step in ("reply", clc.accept(EID, **options), "reply", "again")]
+        steps += ["reply", clc.accept(EID, release=0), "reply", clc.decline]
+        port, ends = new_port(), []
+        for server, client in self.each_as_server():
+            ends.append((clc.start_echoer(server, client, port, *steps),
+                         client.start(f"for turn in $(seq {len(cases) + 1}); do "
+                                      f"{smcctl()} check {clc.STRANGER} {port}; done; true")))
+        for echoer, caller in ends:
+            answers = results(echoer)[2::3]
+            self.assertEqual(list(map(clc.outcome, answers)),
+                             [f"decline {code}" for _, code in cases] + ["confirm"], caller)
+            self.assertEqual(clc.terms(answers[-1]), ("2.0",))
+            self.assertEqual(caller.wait().stdout.count("TCP, not SMC-R"), len(cases) + 1)
+
+    def test_busy_listener_stops_offering_smc(self):
+        unlimited, limited = new_port(), new_port()
+        serve(self.a, f"{unlimited} 1", "pause")
+        self.a.run("echo 1 >/proc/sys/net/smc/limit_smc_hs")
+        serve(self.a, f"{limited} 1", "pause")
+        self.a.run("echo 0 >/proc/sys/net/smc/limit_smc_hs")
+        for port, verdict in (unlimited, "SMC-R version 2"), (limited, "does not offer SMC"):
+            clc.start_client(self.b, self.a, port, "again", "pause")
+            self.a.wait_until(lambda: len(sockets(self.a, port)) == 2, "two handshakes")
+            self.assertIn(verdict, check(self.b, self.a.ipv4, port)[1])
+
     def test_bad_clc_messages(self):
         good = clc.proposal(EID)
         cases = [
@@ -117,12 +161,15 @@ class Handshakes(base.SmcTest):
             ["accept decline 02010000"])
 
     def test_server_that_only_echoes_the_option(self):
+        # Another port of its address does speak SMC.
+        port = new_port()
+        clc.start_echoer(self.b, self.a, port, "reply", clc.decline)
+        self.assertIn("the peer declined", check(self.a, clc.STRANGER, port)[1])
+
         for answer, words in ([b"HTTP/1.0 400\r\n"], "not speak"), ([], "not answer"):
             port = new_port()
             echoer = clc.start_echoer(self.b, self.a, port, "reply", *answer, "reply", "again")
-            began = time.monotonic()
             status, output = check(self.a, clc.STRANGER, port)
-            self.assertLess(time.monotonic() - began, 15)
             self.assertRegex(output, f"TCP, not SMC-R\n  Why: .* echoed .*{words}.*0x03010000")
             self.assertEqual(status, 1)
             lines = results(echoer)

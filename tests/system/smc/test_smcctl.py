@@ -113,3 +113,16 @@ class Explanations(base.SmcTest):
         self.assertIn("IPv6 needs SMC-R version 1", check(self.b, self.a.ipv6, port)[1])
         self.assertRegex(self.a.run([smcctl(), "list", "-v"]).stdout,
                          r"TCP +the peer declined .*\n    See 'smcctl stats' on the peer")
+
+    def test_ipsec_is_not_bypassed(self):
+        port = new_port()
+        serve(self.a, port, "pause")
+        flow = f"src {self.b.ipv4} dst {self.a.ipv4}"
+        for guest, direction in (self.a, "in"), (self.b, "out"):
+            guest.run(f"ip xfrm state add {flow} proto ah spi 256 auth 'hmac(sha256)' secret && "
+                      f"ip xfrm policy add {flow} proto tcp dport {port} dir {direction} "
+                      "tmpl proto ah")
+        self.assertRegex(check(self.b, self.a.ipv4, port)[1], r"uses IPsec.*\(0x03020000\)")
+        for guest in self.guests:
+            guest.run("ip xfrm policy flush && ip xfrm state flush")
+        self.assertEqual(check(self.b, self.a.ipv4, port)[0], 0)

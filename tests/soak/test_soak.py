@@ -7,6 +7,7 @@ from pathlib import Path
 
 from build.debian_config import BNXT, MLX4, MLX5, make_debian
 from system.mlx4.test_comparison import Comparison
+from system.smc.test_differential import FALLEN_BACK, OVER_RDMA, Differential
 
 
 class NeighboursInFull(unittest.TestCase):
@@ -26,6 +27,15 @@ class NeighboursInFull(unittest.TestCase):
 
     def test_security_modules(self):
         make_debian("security/")
+
+
+class SmcLikeTcp(Differential):
+    def test_random_over_rdma(self):
+        for first in range(10_000, 12_000, 500):
+            self.check_seeds(range(first, first + 500), OVER_RDMA)
+
+    def test_random_after_a_fallback(self):
+        self.check_seeds(range(20_000, 20_300), FALLEN_BACK)
 
 
 class SmcOnTheStockCore(unittest.TestCase):

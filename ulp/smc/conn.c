@@ -38,11 +38,26 @@ static bool is_finished(const struct smc_conn *conn)
 	       (smc_conn_state(conn) == SMC_CLOSED && smc_channel_is_idle(conn));
 }
 
+static bool is_flushed(const struct smc_conn *conn)
+{
+	return !smc_channel_is_open(conn) || conn->error ||
+	       (conn->told >= SMC_END_CLOSED && smc_channel_is_idle(conn));
+}
+
+static void drop_namespace(struct smc_conn *conn)
+{
+	if (conn->net)
+		put_net(conn->net);
+	conn->net = NULL;
+}
+
 /* Ends every event that might finish an orphan. */
 static void check_finished(struct smc_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
+	if (conn->net && is_flushed(conn))
+		drop_namespace(conn);
 	if (conn->orphan && is_finished(conn))
 		mod_delayed_work(smc_wq, &conn->reaper, 0);
 }
@@ -157,6 +172,11 @@ void smc_conn_lost(struct smc_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
+	/* RoCE may be blocked towards the server. Its Decline is then on the way. */
+	if (conn->on_trial && !conn->heard &&
+	    !time_after(smc_channel_heard_at(conn), conn->trial_began))
+		return;
+
 	if (conn->count.tx_delivered != conn->count.tx_queued ||
 	    (conn->peer_end < SMC_END_CLOSED && !is_over(conn)))
 		smc_conn_reset(conn, conn->suspicion ?: ECONNABORTED);
@@ -229,26 +249,48 @@ void smc_conn_abort(struct smc_conn *conn, int error)
 	smc_outflow_push(conn);
 }
 
+/* For a client. Until the end, losing a link that the server has been silent on is no error. */
+void smc_conn_begin_trial(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	conn->on_trial = true;
+	conn->trial_began = jiffies;
+}
+
+void smc_conn_end_trial(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (!conn->on_trial)
+		return;
+	conn->on_trial = false;
+	if (!smc_channel_is_open(conn))
+		smc_conn_lost(conn);
+}
+
 /**
  * smc_conn_withdraw() - Stop a connection that the peer has declined after all
  * @conn: the connection, which the caller then discards
- * @shutdown_mask: set to what the program has shut down
+ * @kept: how much of the stream's start the caller has a copy of
+ * @deeds: set to what must be done again
  *
- * Return: how many bytes the program has sent, all of which the send buffer
- * still holds; or -EBUSY if it is too late to send them another way.
+ * Return: 0 if the send buffer still holds the rest of the stream, or -EBUSY if
+ * it is too late to send that another way.
  */
-int smc_conn_withdraw(struct smc_conn *conn, int *shutdown_mask)
+int smc_conn_withdraw(struct smc_conn *conn, u32 kept, struct smc_deeds *deeds)
 {
 	guard(spinlock_bh)(&conn->lock);
-	if (conn->heard || conn->error || conn->out.urgent_queued ||
-	    conn->count.tx_queued > conn->sndbuf->size)
+	if (conn->heard || conn->error || conn->count.tx_queued > kept + conn->sndbuf->size)
 		return -EBUSY;
-	*shutdown_mask = smc_conn_shutdown_mask(conn);
+	*deeds = (struct smc_deeds) {
+		.sent = conn->count.tx_queued,
+		.urgent = conn->out.urgent_queued,
+		.shutdown = smc_conn_shutdown_mask(conn),
+	};
 	conn->sk = NULL;
 	conn->error = ECONNABORTED;
 	conn->told = SMC_END_CLOSED;
 	conn->wanted = SMC_END_CLOSED;
-	return conn->count.tx_queued;
+	return 0;
 }
 
 /* Closing with unread data aborts too, as it does with TCP. */
@@ -265,8 +307,20 @@ void smc_conn_close(struct smc_conn *conn, bool abort)
 bool smc_conn_is_flushed(struct smc_conn *conn)
 {
 	guard(spinlock_bh)(&conn->lock);
-	return !smc_channel_is_open(conn) || conn->error ||
-	       (conn->told >= SMC_END_CLOSED && smc_channel_is_idle(conn));
+	return is_flushed(conn);
+}
+
+/*
+ * Whether the connection is reset, and TCP may be too. That must overtake neither
+ * our data nor the end of a server's handshake, which it would fail.
+ */
+bool smc_conn_allows_tcp_reset(struct smc_conn *conn)
+{
+	guard(spinlock_bh)(&conn->lock);
+	if (conn->peer_end == SMC_END_ABORTED || !smc_channel_is_open(conn))
+		return conn->error;
+	return conn->error && conn->count.tx_delivered == conn->count.tx_posted &&
+	       (conn->heard || conn->group->role == SMC_SERVER);
 }
 
 /* After smc_conn_close(). The caller gives up @conn, which frees itself in time. */
@@ -277,6 +331,9 @@ void smc_conn_orphan(struct smc_conn *conn)
 	guard(spinlock_bh)(&conn->lock);
 	conn->sk = NULL;
 	conn->orphan = true;
+	/* As with TCP, the last words of a container still get out. */
+	if (!is_flushed(conn))
+		conn->net = maybe_get_net(conn->group->net);
 	smc_conn_renew_orphan(conn);
 	check_finished(conn);
 }
@@ -290,6 +347,7 @@ static bool detach(struct smc_conn *conn, bool *reusable)
 	if (!is_finished(conn)) {
 		if (time_is_after_jiffies(conn->give_up_at))
 			goto wait;
+		drop_namespace(conn);
 		/* The link delivers, or fails, in bounded time; until then its slots point here. */
 		if (!smc_channel_is_idle(conn) || (conn->told < SMC_END_CLOSED && !conn->error)) {
 			smc_conn_reset(conn, ETIMEDOUT);
@@ -299,6 +357,7 @@ static bool detach(struct smc_conn *conn, bool *reusable)
 		}
 	}
 	smc_channel_close(conn);
+	drop_namespace(conn);
 	disable_delayed_work(&conn->reaper);
 	return true;
 

@@ -83,12 +83,15 @@ struct smc_conn {
 	int error;			/* once set, no more data moves */
 	int suspicion;			/* the error, if the probe does not arrive */
 	unsigned long give_up_at;	/* for an orphan */
+	struct net *net;		/* which an orphan holds until it is flushed; or NULL */
+	unsigned long trial_began;
 
 	bool heard:1;			/* the peer has sent a CDC message */
 	bool eof:1;			/* the peer's stream is whole */
 	bool eof_reported:1;		/* and a reader has reached its end */
 	bool read_shut:1;
 	bool distrusted:1;		/* it lied about its cursors, or wrote after its end */
+	bool on_trial:1;		/* the server may yet decline */
 	bool orphan:1;
 };
 
@@ -137,6 +140,13 @@ struct smc_queues {
 	bool whole;			/* as in struct smc_span */
 };
 
+/* What a program has done with a connection that is withdrawn. */
+struct smc_deeds {
+	u32 sent;
+	u32 urgent;			/* just past the last urgent byte, or 0 */
+	int shutdown;			/* as sk_shutdown */
+};
+
 struct smc_queues smc_conn_queues(struct smc_conn *conn);
 __poll_t smc_conn_poll(struct smc_conn *conn);
 bool smc_conn_has_ended(struct smc_conn *conn);
@@ -144,9 +154,12 @@ bool smc_conn_was_heard(struct smc_conn *conn);
 int smc_conn_shutdown(struct smc_conn *conn, int mask);
 void smc_conn_probe(struct smc_conn *conn, int error);
 void smc_conn_abort(struct smc_conn *conn, int error);
-int smc_conn_withdraw(struct smc_conn *conn, int *shutdown_mask);
+void smc_conn_begin_trial(struct smc_conn *conn);
+void smc_conn_end_trial(struct smc_conn *conn);
+int smc_conn_withdraw(struct smc_conn *conn, u32 kept, struct smc_deeds *deeds);
 void smc_conn_close(struct smc_conn *conn, bool abort);
 bool smc_conn_is_flushed(struct smc_conn *conn);
+bool smc_conn_allows_tcp_reset(struct smc_conn *conn);
 void smc_conn_orphan(struct smc_conn *conn);
 
 /* For smc_diag, under conn->lock. */

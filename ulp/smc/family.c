@@ -31,7 +31,7 @@ static const struct proto_ops smc_ops = {
 	.getsockopt	= smc_getsockopt,
 	.sendmsg	= smc_sendmsg,
 	.recvmsg	= smc_recvmsg,
-	.mmap		= sock_no_mmap,
+	.mmap		= smc_mmap,
 	.splice_read	= smc_splice_read,
 	.splice_eof	= smc_splice_eof,
 	.set_peek_off	= smc_set_peek_off,
@@ -45,6 +45,7 @@ static int open_over(struct sock *sk, int ip_family)
 	int ret;
 
 	set_bit(SOCK_CUSTOM_SOCKOPT, &sk->sk_socket->flags);
+	set_bit(SOCK_SUPPORT_ZC, &sk->sk_socket->flags);
 	/* Made as the caller would make it: it may outlive us, and must then hold the namespace. */
 	ret = __sock_create(sock_net(sk), ip_family, SOCK_STREAM, IPPROTO_TCP, &tcp,
 			    sk->sk_kern_sock);

@@ -101,7 +101,6 @@ static void take_urgent_byte(struct smc_conn *conn)
 	struct kvec vec = { .iov_base = &conn->in.urgent_byte, .iov_len = 1 };
 	struct iov_iter to;
 
-	expect_urgent(conn);
 	conn->in.urgency = SMC_URGENT_PRESENT;
 	conn->in.mark = conn->count.rx_arrived - 1;
 	iov_iter_kvec(&to, ITER_DEST, &vec, 1, 1);
@@ -128,15 +127,16 @@ static bool welcomes_data(struct smc_conn *conn)
 
 void smc_inflow_take(struct smc_conn *conn, const struct smc_news *news)
 {
+	bool has_data = news->arrived != conn->count.rx_arrived;
 	bool urgent = news->flags & SMC_CDC_URGENT_PRESENT;
 	struct smc_inflow *in = &conn->in;
 
 	lockdep_assert_held(&conn->lock);
 
 	in->owes_update |= !!(news->flags & SMC_CDC_WANTS_UPDATE);
-	if (!urgent && news->flags & SMC_CDC_URGENT_PENDING)
+	if (urgent ? has_data : news->flags & SMC_CDC_URGENT_PENDING)
 		expect_urgent(conn);
-	if (news->arrived == conn->count.rx_arrived || !welcomes_data(conn))
+	if (!has_data || !welcomes_data(conn))
 		return;
 
 	conn->count.rx_arrived = news->arrived;

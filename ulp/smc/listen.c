@@ -3,18 +3,22 @@
  * A listener takes connections from TCP as they come and gives each a handshake
  * of its own. Only those that have finished count against the backlog, so a
  * silent client keeps nobody waiting.
+ *
+ * While the backlog is full, connections stay in TCP's queue. But a client that
+ * has sent its Proposal gives up within seconds, where TCP's would wait. So once
+ * one is overdue the listener has stalled: it takes those in all the same, and
+ * leaves new clients on TCP until the program has caught up.
  */
 
 #include <net/tcp.h>
 
 #include "socket.h"
 
-/* Past this, the oldest handshake makes way for a new one once it has had its time. */
-#define HANDSHAKES_MAX	4096
-#define FAIR_TIME	(5 * HZ)
-
 /* With SMC_LIMIT_HS, past this or past the backlog, new clients are not offered SMC. */
 #define HANDSHAKES_BUSY	256
+
+/* Our own client waits 4 s for a stranger's Accept, and Linux's 6 s for any. */
+#define QUEUE_TIME	(2 * HZ)
 
 /* After so many, accept() gets its turn at the socket lock, and the failed are freed. */
 #define BATCH		64
@@ -29,14 +33,23 @@ static bool uncongested(const struct sock *tcp)
 	return false;
 }
 
+static bool is_full(const struct smc_sock *listener)
+{
+	lockdep_assert_held(&listener->backlog.lock);
+	return listener->backlog.nr_ready > READ_ONCE(listener->sk.sk_max_ack_backlog);
+}
+
 /* TCP asks on each SYN, without a lock. With the answer for a hook, it needs no way back to us. */
 static void update_limit_locked(struct smc_sock *listener)
 {
 	u32 most = min(READ_ONCE(listener->sk.sk_max_ack_backlog), HANDSHAKES_BUSY);
-	bool busy = READ_ONCE(listener->limit_handshakes) && listener->backlog.nr_shaking > most;
+	struct smc_backlog *backlog = &listener->backlog;
+	bool busy = READ_ONCE(listener->limit_handshakes) && backlog->nr_shaking > most;
 
-	lockdep_assert_held(&listener->backlog.lock);
-	WRITE_ONCE(tcp_sk(listener->tcp->sk)->smc_hs_congested, busy ? congested : uncongested);
+	if (!is_full(listener))
+		backlog->stalled = false;
+	WRITE_ONCE(tcp_sk(listener->tcp->sk)->smc_hs_congested,
+		   busy || backlog->stalled ? congested : uncongested);
 }
 
 void smc_backlog_update_limit(struct smc_sock *listener)
@@ -61,7 +74,7 @@ static void settle(struct smc_sock *child, bool connected)
 			WRITE_ONCE(backlog->nr_ready, backlog->nr_ready + 1);
 			listener->sk.sk_data_ready(&listener->sk);
 		}
-		if (backlog->nr_shaking-- == HANDSHAKES_MAX || !connected)
+		if (backlog->nr_shaking-- == SMC_HANDSHAKES_MAX || !connected)
 			queue_work(smc_wq, &backlog->work);
 		update_limit_locked(listener);
 	}
@@ -139,6 +152,26 @@ static void start_child(struct smc_sock *listener, struct smc_sock *child)
 	mod_delayed_work(smc_wq, &child->work, 0);
 }
 
+/* Whether TCP's queue has held an SMC client for too long. If it will, we are called again. */
+static bool has_overdue(struct smc_sock *listener)
+{
+	struct request_sock_queue *queue = &inet_csk(listener->tcp->sk)->icsk_accept_queue;
+
+	guard(spinlock_bh)(&queue->rskq_lock);
+	for (struct request_sock *req = queue->rskq_accept_head; req; req = req->dl_next) {
+		const struct tcp_sock *tp = tcp_sk(req->sk);
+		/* It has sent no data, so this is when it was established. */
+		s32 left = READ_ONCE(tp->lsndtime) + QUEUE_TIME - tcp_jiffies32;
+
+		if (!tp->syn_smc)
+			continue;
+		if (left > 0)
+			mod_delayed_work(smc_wq, &listener->work, left);
+		return left <= 0;
+	}
+	return false;
+}
+
 /* Whether to take another connection from TCP. Making room may fail the oldest handshake. */
 static bool find_room(struct smc_sock *listener)
 {
@@ -147,14 +180,18 @@ static bool find_room(struct smc_sock *listener)
 	long left;
 
 	guard(spinlock)(&backlog->lock);
-	if (backlog->nr_ready > listener->sk.sk_max_ack_backlog ||
-	    !inet_csk_listen_poll(listener->tcp->sk))
+	if (!inet_csk_listen_poll(listener->tcp->sk))
 		return false;
-	if (backlog->nr_shaking < HANDSHAKES_MAX)
+	if (is_full(listener)) {
+		if (!has_overdue(listener))
+			return false;
+		backlog->stalled = true;
+	}
+	if (backlog->nr_shaking < SMC_HANDSHAKES_MAX)
 		return true;
 
 	oldest = list_first_entry(&backlog->shaking, struct smc_sock, backlog_node);
-	left = oldest->born + FAIR_TIME - jiffies;
+	left = oldest->born + SMC_HANDSHAKE_FAIR_TIME - jiffies;
 	if (left > 0) {
 		mod_delayed_work(smc_wq, &listener->work, left);
 		return false;
@@ -264,9 +301,10 @@ static struct smc_sock *take_ready(struct smc_sock *listener)
 	if (!child)
 		return NULL;
 	list_del(&child->backlog_node);
-	if (backlog->nr_ready > listener->sk.sk_max_ack_backlog)
+	if (is_full(listener))
 		queue_work(smc_wq, &backlog->work);
 	WRITE_ONCE(backlog->nr_ready, backlog->nr_ready - 1);
+	update_limit_locked(listener);
 	return child;
 }
 
@@ -317,5 +355,6 @@ int smc_accept(struct socket *sock, struct socket *new_sock, struct proto_accept
 	smc_relay_lend_file(child, new_sock->file);
 	new_sock->state = SS_CONNECTED;
 	set_bit(SOCK_CUSTOM_SOCKOPT, &new_sock->flags);
+	set_bit(SOCK_SUPPORT_ZC, &new_sock->flags);
 	return 0;
 }

@@ -135,6 +135,9 @@ static void follow_tcp_option(struct smc_sock *smc, int name)
 		if (smc->phase == SMC_PHASE_LISTEN)
 			smc_sock_offer(smc);
 		return;
+	case TCP_ULP:
+		clear_bit(SOCK_SUPPORT_ZC, &smc->sk.sk_socket->flags);
+		return;
 	case TCP_CORK:
 		flush = !(tp->nonagle & TCP_NAGLE_CORK);
 		break;

@@ -250,3 +250,13 @@ ssize_t smc_splice_read(struct socket *sock, loff_t *pos, struct pipe_inode_info
 	smc_relay_sync(smc);
 	return ret;
 }
+
+/* For TCP_ZEROCOPY_RECEIVE. Over RDMA that would never find data. */
+int smc_mmap(struct file *file, struct socket *sock, struct vm_area_struct *vma)
+{
+	struct smc_sock *smc = smc_sk(sock->sk);
+
+	if (smc_phase(smc) != SMC_PHASE_TCP || !smc_tcp_ops(smc)->mmap)
+		return -ENODEV;
+	return smc_tcp_ops(smc)->mmap(file, smc->tcp, vma);
+}

@@ -7,7 +7,6 @@
 
 #include <net/tcp.h>
 
-#include "conn.h"
 #include "history.h"
 #include "socket.h"
 
@@ -93,51 +92,4 @@ void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why)
 	guard(spinlock_irqsave)(&smc->tcp->wq.wait.lock);
 	smc_set_phase(smc, SMC_PHASE_TCP);
 	mirror_error(smc);
-}
-
-/* The program was told that these bytes are sent, so TCP has to take them whatever its limits. */
-static bool force_into_tcp(struct sock *tcp, struct kvec *data)
-{
-	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
-	u32 unsent_max;
-	int sndbuf, sent;
-
-	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, data, 1, data->iov_len);
-	lock_sock(tcp);
-	sndbuf = xchg(&tcp->sk_sndbuf, INT_MAX);
-	unsent_max = xchg(&tcp_sk(tcp)->notsent_lowat, U32_MAX);
-	sent = tcp_sendmsg_locked(tcp, &msg, data->iov_len);
-	WRITE_ONCE(tcp_sk(tcp)->notsent_lowat, unsent_max);
-	WRITE_ONCE(tcp->sk_sndbuf, sndbuf);
-	release_sock(tcp);
-	return sent == data->iov_len;
-}
-
-/**
- * smc_relay_resend() - Repeat on TCP what the program has done over RDMA
- * @smc: a locked socket whose peer has declined after our part of the handshake
- *
- * Return: 0, with the connection withdrawn, or -EBUSY if it goes on as it was.
- * If TCP cannot take the data, it is TCP that the caller finds reset.
- */
-int smc_relay_resend(struct smc_sock *smc)
-{
-	struct sock *tcp = smc->tcp->sk;
-	struct iov_iter to;
-	struct kvec data;
-	int len, shut;
-
-	len = smc_conn_withdraw(smc->conn, &shut);
-	if (len < 0)
-		return len;
-
-	data = (struct kvec) { .iov_base = kvmalloc(len, GFP_KERNEL), .iov_len = len };
-	iov_iter_kvec(&to, ITER_DEST, &data, 1, len);
-	if (!data.iov_base || smc_buf_read(smc->conn->sndbuf, 0, len, &to) != len ||
-	    !force_into_tcp(tcp, &data))
-		tcp_abort(tcp, ECONNABORTED);
-	else if (shut)
-		kernel_sock_shutdown(smc->tcp, shut - 1);
-	kvfree(data.iov_base);
-	return 0;
 }

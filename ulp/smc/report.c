@@ -9,7 +9,7 @@
 
 static void report_addresses(const struct sock *tcp, struct inet_diag_sockid *id)
 {
-	id->idiag_sport = htons(tcp->sk_num);
+	id->idiag_sport = inet_sk(tcp)->inet_sport;
 	id->idiag_dport = tcp->sk_dport;
 	id->idiag_if = READ_ONCE(tcp->sk_bound_dev_if);
 #if IS_ENABLED(CONFIG_IPV6)

@@ -24,6 +24,7 @@ static int fill_ring(struct smc_sock *smc, struct msghdr *msg, long timeo)
 
 		if (room.ended)
 			return sent ?: -EPIPE;
+		smc_late_keep(smc, room.pos + len);
 		copied = smc_buf_write(conn->sndbuf, room.pos, len, &msg->msg_iter);
 		sent += copied;
 		/* The urgent byte is the last that the call takes. */
@@ -54,16 +55,25 @@ static void count_send(struct smc_sock *smc, size_t len, int flags)
 		smc_stat_inc(net, SMC_STAT_URGENT);
 }
 
+/* io_uring brings a notice of its own, and gives it when the call returns. */
+static bool wants_notice(const struct smc_sock *smc, const struct msghdr *msg)
+{
+	return msg->msg_flags & MSG_ZEROCOPY && !msg->msg_ubuf &&
+	       sock_flag(&smc->sk, SOCK_ZEROCOPY);
+}
+
 static int send_rdma(struct smc_sock *smc, struct msghdr *msg, size_t len, long timeo)
 {
 	struct ubuf_info *notice = NULL;
 	struct sockcm_cookie unused = {};
 	int ret;
 
+	if (msg->msg_flags & MSG_FASTOPEN && smc->state == SS_CONNECTED)
+		return -EISCONN;
 	if (msg->msg_controllen && sock_cmsg_send(&smc->sk, msg, &unused))
 		return -EINVAL;
 	/* We copy, as TCP does on some routes, and say so in the notice that the program awaits. */
-	if (msg->msg_flags & MSG_ZEROCOPY && len && sock_flag(&smc->sk, SOCK_ZEROCOPY)) {
+	if (wants_notice(smc, msg) && len) {
 		notice = msg_zerocopy_realloc(smc->tcp->sk, 0, NULL);
 		if (!notice)
 			return -ENOBUFS;

@@ -62,7 +62,7 @@ static int on_tcp_event(wait_queue_entry_t *entry, unsigned int mode, int flags,
 		mod_delayed_work(smc_wq, &smc->work, 0);
 		break;
 	case SMC_PHASE_RDMA:
-		if (tcp_has_news(tcp))
+		if (tcp_has_news(tcp) || READ_ONCE(smc->outlives_close))
 			mod_delayed_work(smc_wq, &smc->work, 0);
 		/* TCP's error queue serves as ours. */
 		if (key_to_poll(key) & EPOLLERR && !skb_queue_empty_lockless(&tcp->sk_error_queue))
@@ -85,7 +85,7 @@ void smc_sock_offer(struct smc_sock *smc)
 }
 
 /* The phase is no longer RDMA. Afterwards only RCU readers can still have the connection. */
-static struct smc_conn *take_conn(struct smc_sock *smc)
+struct smc_conn *smc_sock_take_conn(struct smc_sock *smc)
 {
 	struct xarray *sockets = &smc_net(sock_net(&smc->sk))->sockets;
 	struct smc_conn *conn = smc->conn;
@@ -107,12 +107,13 @@ void smc_sock_disconnect(struct smc_sock *smc, int error)
 	if (conn) {
 		smc_conn_abort(conn, error);
 		smc_conn_close(conn, true);
+		smc_late_end(smc);
 	} else {
 		WRITE_ONCE(smc->sk.sk_err, error);
 	}
 	smc_set_phase(smc, SMC_PHASE_IDLE);
 	if (conn)
-		smc_conn_orphan(take_conn(smc));
+		smc_conn_orphan(smc_sock_take_conn(smc));
 	smc_handshake_free(smc->handshake);
 	smc->handshake = NULL;
 
@@ -144,54 +145,14 @@ void smc_sock_run_handshake(struct smc_sock *smc)
 		WRITE_ONCE(smc->conn, outcome.conn);
 		smc_conn_attach(smc->conn, sk);
 		smc_sock_tune(smc, false);
+		if (!smc->listener)
+			smc_late_begin(smc);
 		smc_set_phase(smc, SMC_PHASE_RDMA);
 	} else {
 		smc_sock_use_tcp(smc, outcome.why);
 	}
 	sk->sk_state_change(sk);
 	sk_wake_async(sk, SOCK_WAKE_IO, POLL_OUT);
-}
-
-/* Returns 0 once the socket is on TCP, or -EAGAIN if the Decline is not all there yet. */
-static int fall_back_late(struct smc_sock *smc)
-{
-	struct smc_fallback why = {};
-	int ret;
-
-	ret = -EOPNOTSUPP;
-	if (ret)
-		return ret;
-	smc_sock_use_tcp(smc, why);
-	smc_conn_discard(take_conn(smc));
-	smc->sk.sk_state_change(&smc->sk);
-	return 0;
-}
-
-/*
- * The peer's part of the handshake may end after ours, with a Decline or a
- * reset. Any other failure of TCP, such as that of its keepalive, need not be
- * the connection's: RDMA may have a way of its own.
- */
-static void watch_tcp(struct smc_sock *smc)
-{
-	struct sock *tcp = smc->tcp->sk;
-	bool has_data, closed;
-	int error, ret;
-
-	lock_sock(tcp);
-	error = tcp->sk_err;
-	closed = sock_flag(tcp, SOCK_DONE);
-	has_data = tcp_inq(tcp);
-	release_sock(tcp);
-
-	if (smc_conn_was_heard(smc->conn) || (error && error != ECONNRESET && error != EPIPE)) {
-		if (error)
-			smc_conn_probe(smc->conn, error);
-	} else if (has_data || error) {
-		ret = error ? -error : fall_back_late(smc);
-		if (ret && (ret != -EAGAIN || closed))
-			smc_conn_abort(smc->conn, ECONNRESET);
-	}
 }
 
 static void sock_work(struct work_struct *work)
@@ -204,9 +165,13 @@ static void sock_work(struct work_struct *work)
 	if (smc->phase == SMC_PHASE_HANDSHAKE)
 		smc_sock_run_handshake(smc);
 	if (smc->phase == SMC_PHASE_RDMA)
-		watch_tcp(smc);
+		smc_late_watch_tcp(smc);
 	if (smc->listener && smc->phase != SMC_PHASE_HANDSHAKE)
 		smc_backlog_review(smc);
+	if (READ_ONCE(smc->outlives_close) && !smc->late.until) {
+		disable_delayed_work(&smc->work);
+		queue_work(smc_wq, &smc->burial);
+	}
 	release_sock(&smc->sk);
 }
 
@@ -258,21 +223,27 @@ int smc_sock_await_handshake(struct smc_sock *smc, long *timeo)
 	return ret;
 }
 
-static void close_conn(struct smc_sock *smc, bool abort)
+static bool is_flushed(struct smc_sock *smc, u64 unused)
+{
+	return smc->phase != SMC_PHASE_RDMA || smc_conn_is_flushed(smc->conn);
+}
+
+/* Waits if SO_LINGER says so. Returns whether a Decline may yet want the data sent again. */
+static bool close_conn(struct smc_sock *smc)
 {
 	struct sock *sk = &smc->sk;
-	bool lingers = sock_flag(sk, SOCK_LINGER);
+	bool lingers = sock_flag(sk, SOCK_LINGER), in_doubt;
 	long timeo = lingers && !(current->flags & PF_EXITING) ? sk->sk_lingertime : 0;
-	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 
-	smc_conn_close(smc->conn, abort || (lingers && !sk->sk_lingertime));
-	if (timeo && sk->sk_socket) {
-		add_wait_queue(sk_sleep(sk), &wait);
-		while (timeo && !signal_pending(current) && !smc_conn_is_flushed(smc->conn))
-			timeo = wait_woken(&wait, TASK_INTERRUPTIBLE, timeo);
-		remove_wait_queue(sk_sleep(sk), &wait);
-	}
-	smc_conn_orphan(smc->conn);
+	lock_sock(sk);
+	if (smc->phase == SMC_PHASE_RDMA)
+		smc_conn_close(smc->conn, lingers && !sk->sk_lingertime);
+	while (!is_flushed(smc, 0) && !smc_sock_wait(smc, &timeo, is_flushed, 0))
+		;
+	in_doubt = smc->phase == SMC_PHASE_RDMA && smc_late_time_left(smc) &&
+		   smc_conn_room(smc->conn).pos;
+	release_sock(sk);
+	return in_doubt;
 }
 
 static void unpublish(struct smc_sock *smc)
@@ -280,10 +251,32 @@ static void unpublish(struct smc_sock *smc)
 	xa_cmpxchg(&smc_net(sock_net(&smc->sk))->sockets, smc->id, smc, NULL, 0);
 }
 
-/* Undoes smc_sock_init(). Waits for the peer only if SO_LINGER says so. */
-void smc_sock_dismantle(struct smc_sock *smc, bool abort)
+/* Gives up the connection, and has the TCP socket's end leave TIME-WAIT where TCP's would. */
+static void release_streams(struct smc_sock *smc, bool abort)
 {
 	struct sock *tcp = smc->tcp->sk;
+
+	/* Lingering, if any, is done. */
+	if (smc->conn || smc->outlives_close) {
+		lock_sock(tcp);
+		sock_reset_flag(tcp, SOCK_LINGER);
+		release_sock(tcp);
+	}
+	if (smc->conn) {
+		smc_conn_close(smc->conn, abort);
+		/* A peer whose FIN came while ours was held back was not the first to close. */
+		abort = smc_conn_allows_tcp_reset(smc->conn) ||
+			(smc->outlives_close && sock_flag(tcp, SOCK_DONE));
+		smc_conn_orphan(smc->conn);
+	}
+	if (abort)
+		sock_no_linger(tcp);
+	sock_release(smc->tcp);
+}
+
+/* Undoes smc_sock_init(). Waits for the peer only if the socket is on TCP and lingers. */
+void smc_sock_dismantle(struct smc_sock *smc, bool abort)
+{
 	LIST_HEAD(children);
 
 	unpublish(smc);
@@ -293,18 +286,8 @@ void smc_sock_dismantle(struct smc_sock *smc, bool abort)
 	smc_backlog_evict(&smc->backlog, &children);
 	smc_backlog_destroy(&children);
 	smc_handshake_free(smc->handshake);
-
-	if (smc->conn) {
-		close_conn(smc, abort);
-		/* A reset would overtake our data, and a peer that has yet to hear from us. */
-		lock_sock(tcp);
-		sock_reset_flag(tcp, SOCK_LINGER);
-		release_sock(tcp);
-	} else if (abort) {
-		sock_no_linger(tcp);
-	}
-	smc_relay_lend_file(smc, NULL);
-	sock_release(smc->tcp);
+	smc_late_end(smc);
+	release_streams(smc, abort);
 
 	if (smc->listener)
 		sock_put(&smc->listener->sk);
@@ -316,33 +299,38 @@ static void bury(struct work_struct *work)
 {
 	struct smc_sock *smc = container_of(work, struct smc_sock, burial);
 
-	smc_sock_dismantle(smc, true);
+	smc_sock_dismantle(smc, !smc->outlives_close);
 	sock_put(&smc->sk);
 }
 
 /* Nobody uses the socket any more. */
 void smc_sock_destroy(struct smc_sock *smc, bool abort)
 {
-	/* A step of the handshake can wait for an address that the peer chose. We do not. */
-	bool shaking = smc_phase(smc) == SMC_PHASE_HANDSHAKE;
+	enum smc_phase phase = smc_phase(smc);
+	bool in_doubt = phase == SMC_PHASE_RDMA && !abort && close_conn(smc);
 	struct sock *sk = &smc->sk;
 
-	if (shaking) {
-		unpublish(smc);
-		disable_delayed_work(&smc->work);
-		smc_relay_lend_file(smc, NULL);
-		tcp_abort(smc->tcp->sk, ECONNABORTED);
-	} else {
-		smc_sock_dismantle(smc, abort);
-	}
-
+	unpublish(smc);
+	smc_relay_lend_file(smc, NULL);
 	if (sk->sk_socket)
 		sk->sk_socket->sk = NULL;
 	sock_orphan(sk);
-	if (shaking)
+
+	/* The burial has a reference of its own. */
+	if (phase == SMC_PHASE_HANDSHAKE) {
+		/* A step can wait for an address that the peer chose. We do not. */
+		sock_hold(sk);
+		disable_delayed_work(&smc->work);
+		tcp_abort(smc->tcp->sk, ECONNABORTED);
 		queue_work(smc_wq, &smc->burial);
-	else
-		sock_put(sk);
+	} else if (in_doubt) {
+		sock_hold(sk);
+		WRITE_ONCE(smc->outlives_close, true);
+		mod_delayed_work(smc_wq, &smc->work, 0);
+	} else {
+		smc_sock_dismantle(smc, abort);
+	}
+	sock_put(sk);
 }
 
 /* Takes over @tcp. The socket needs smc_sock_dismantle() even if this fails. */

@@ -7,6 +7,7 @@
 #include <net/inet_sock.h>
 
 #include "handshake.h"
+#include "late.h"
 
 /*
  * IDLE      -> LISTEN, HANDSHAKE or, with TCP Fast Open, TCP
@@ -26,6 +27,10 @@ enum smc_phase {
 	SMC_PHASE_TCP,
 };
 
+/* Past so many on a listener, the oldest makes way for a new one once it has had its time. */
+#define SMC_HANDSHAKES_MAX	4096
+#define SMC_HANDSHAKE_FAIR_TIME	(5 * HZ)
+
 /* A listener's children, until accept() takes them. */
 struct smc_backlog {
 	struct work_struct work;	/* takes connections from TCP, and frees the failed */
@@ -35,6 +40,7 @@ struct smc_backlog {
 	struct list_head failed;
 	unsigned int nr_shaking;
 	unsigned int nr_ready;
+	bool stalled;			/* see listen.c */
 };
 
 struct smc_sock {
@@ -49,8 +55,9 @@ struct smc_sock {
 	u32 id;				/* in smc_net.sockets */
 	wait_queue_entry_t tcp_events;
 	bool error_mirrored;		/* the lock of TCP's wait queue */
-	struct delayed_work work;	/* runs the handshake */
-	struct work_struct burial;	/* finishes a close() that came during it */
+	struct delayed_work work;	/* runs the handshake, and then watches TCP */
+	struct work_struct burial;	/* finishes a close() that came during it, or just after */
+	bool outlives_close;		/* for a late Decline; set once, by close() */
 
 	/* The socket lock. conn and why are set before the phase that shows them. */
 	enum smc_phase phase;
@@ -60,6 +67,7 @@ struct smc_sock {
 	struct smc_handshake *handshake;
 	struct smc_conn *conn;		/* also read under RCU, or the lock of smc_net.sockets */
 	struct smc_fallback why;	/* also after a handshake that failed */
+	struct smc_late late;
 
 	struct smc_backlog backlog;
 
@@ -102,6 +110,7 @@ void smc_sock_dismantle(struct smc_sock *smc, bool abort);
 void smc_sock_destroy(struct smc_sock *smc, bool abort);
 void smc_sock_offer(struct smc_sock *smc);
 void smc_sock_run_handshake(struct smc_sock *smc);
+struct smc_conn *smc_sock_take_conn(struct smc_sock *smc);
 void smc_sock_disconnect(struct smc_sock *smc, int error);
 
 typedef bool smc_condition(struct smc_sock *smc, u64 arg);
@@ -111,7 +120,6 @@ int smc_sock_await_handshake(struct smc_sock *smc, long *timeo);
 
 /* relay.c: standing in for the TCP socket */
 void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why);
-int smc_relay_resend(struct smc_sock *smc);
 void smc_relay_wake_up(struct smc_sock *smc, __poll_t events);
 void smc_relay_sync(struct smc_sock *smc);
 void smc_relay_lend_file(struct smc_sock *smc, struct file *file);
@@ -147,6 +155,7 @@ void smc_splice_eof(struct socket *sock);
 int smc_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags);
 ssize_t smc_splice_read(struct socket *sock, loff_t *pos, struct pipe_inode_info *pipe, size_t len,
 			unsigned int flags);
+int smc_mmap(struct file *file, struct socket *sock, struct vm_area_struct *vma);
 
 /* status.c */
 __poll_t smc_sock_events(struct smc_sock *smc);

@@ -21,13 +21,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <linux/types.h>
-#include <linux/smc.h>
 
 #include "mode.h"
-
-#ifndef SOL_SMC
-#define SOL_SMC		286
-#endif
 
 #define BLOCK		(256 * 1024)
 #define CROWD_MAX	4096
@@ -87,11 +82,16 @@ static void do_mode(char *args)
 	printf("mode %s\n", smc_mode(fd) ?: "none");
 }
 
+/* smc for AF_SMC, inet for IPPROTO_SMC, or tcp; with a 6 after it for IPv6. */
 static void do_socket(char *kind)
 {
-	ipv6 = !strcmp(kind, "smc6");
-	fd = must(strcmp(kind, "tcp") ? socket(AF_SMC, SOCK_STREAM, ipv6) :
-					socket(AF_INET, SOCK_STREAM, 0), "socket");
+	ipv6 = strchr(kind, '6');
+	if (!strncmp(kind, "smc", 3))
+		fd = socket(AF_SMC, SOCK_STREAM, ipv6);
+	else
+		fd = socket(ipv6 ? AF_INET6 : AF_INET, SOCK_STREAM,
+			    strncmp(kind, "tcp", 3) ? PROTOCOL_SMC : IPPROTO_TCP);
+	must(fd, "socket");
 }
 
 static int with_address(int (*call)(int, const struct sockaddr *, socklen_t), const char *host,
@@ -267,8 +267,10 @@ static void do_poll(char *wanted)
 
 static void do_await(char *wanted)
 {
-	struct pollfd p = { .fd = fd, .events = strcmp(wanted, "rdhup") ? POLLIN : POLLRDHUP };
+	struct pollfd p = { .fd = fd, .events = POLLIN };
 
+	if (strcmp(wanted, "in"))
+		p.events = strcmp(wanted, "pri") ? POLLRDHUP : POLLPRI;
 	must(poll(&p, 1, -1), "poll");
 }
 
@@ -320,8 +322,8 @@ static void do_set(char *args)
 		must(setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &value, sizeof(value)), name);
 	else if (!strcmp(name, "oobinline"))
 		must(setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &value, sizeof(value)), name);
-	else if (!strcmp(name, "limit"))
-		must(setsockopt(fd, SOL_SMC, SMC_LIMIT_HS, &value, sizeof(value)), name);
+	else if (!strcmp(name, "reuseport"))
+		must(setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &value, sizeof(value)), name);
 	else if (!strcmp(name, "keepalive"))
 		keep_alive(value);
 	else

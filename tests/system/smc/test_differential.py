@@ -46,7 +46,7 @@ def scripts(topic):
     return text.replace("\n\t", "; ").strip().splitlines()
 
 
-class LikeTcp(base.SmcTest):
+class Differential(base.SmcTest):
     stacks = ("verbena",)
     cables = 0
 
@@ -54,7 +54,7 @@ class LikeTcp(base.SmcTest):
         self.a.run(NETWORK)
         self.a.run("modprobe -a rdma_rxe smc smc_diag")
         # The fence must share its link with the connections under test.
-        self.a.run("echo 1 > /proc/sys/net/smc/max_links_per_lgr")
+        self.a.run("echo 1 > /proc/sys/net/smc/smcr_max_links_per_lgr")
         self.a.run([base.smcctl(), "eid", "add", base.EID])
         for netdev, address in DEVICES.items():
             self.a.add_rxe(f"rxe_{netdev}", netdev)
@@ -65,9 +65,14 @@ class LikeTcp(base.SmcTest):
         if done.status or not re.search(rf"^{count} scripts, .* 0 differences$", done.stdout, re.M):
             self.fail(done.output)
 
-    def check_topic(self, topic):
-        self.compare(len(scripts(topic)), f"{OVER_RDMA},{FALLEN_BACK}", *scripts(topic))
+    def check_topic(self, topic, transports=f"{OVER_RDMA},{FALLEN_BACK}"):
+        self.compare(len(scripts(topic)), transports, *scripts(topic))
 
+    def check_seeds(self, seeds, transports):
+        self.compare(len(seeds), "-n", len(seeds), transports, seeds.start)
+
+
+class LikeTcp(Differential):
     def test_connecting(self):
         self.check_topic("connecting")
 
@@ -89,8 +94,11 @@ class LikeTcp(base.SmcTest):
     def test_endings(self):
         self.check_topic("endings")
 
+    def test_what_only_a_fallback_can_do(self):
+        self.check_topic("fallen back", FALLEN_BACK)
+
     def test_random_over_rdma(self):
-        self.compare(150, "-n", 150, "ipproto_smc", 1)
+        self.check_seeds(range(1, 201), "ipproto_smc")
 
     def test_random_after_a_fallback(self):
-        self.compare(50, "-n", 50, "declined", 1001)
+        self.check_seeds(range(1001, 1031), FALLEN_BACK)

@@ -8,7 +8,7 @@ import signal
 from guests import host
 
 from . import base
-from .base import act, await_pause, new_port, results, resume, serve, smcctl, sockets
+from .base import act, new_port, results, resume, serve, smcctl, sockets
 
 NGINX_CONF = """
     daemon off;
@@ -100,10 +100,11 @@ class ProgramsWithStock(base.SmcTest):
             server.run("cp /share/page /tmp")
             web = self.start_server(server, port, nginx, "-e", "stderr", "-c", "/share/nginx.conf")
 
-            wrk = client.start(over_smc("wrk", "-t1", "-c10", "-d10m", "--timeout", "10m", "-s",
+            # It reserves 8 bytes for each microsecond of the timeout.
+            wrk = client.start(over_smc("wrk", "-t1", "-c10", "-d10m", "--timeout", "1m", "-s",
                                         "/share/check.lua", f"http://{server.ipv4}:{port}/page"))
-            self.await_connections(port, 10)
             wrk.wait_for_output("^enough")
+            self.await_connections(port, 10)
             wrk.signal(signal.SIGINT)
             self.assertRegex(wrk.wait().stdout, r"good\s+\d{3,}\s+bad\s+0\n")
             self.assertNotIn("Socket errors", wrk.stdout)

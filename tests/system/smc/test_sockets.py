@@ -51,6 +51,29 @@ class SocketsWithStock(base.SmcTest):
             for guest in self.guests:
                 guest.wait_until(lambda: not sockets(guest, self.port), "the socket to go")
 
+    def test_ipproto_smc(self):
+        script = "mode; exchange 100000 100000; sums; close"
+        for server, client in self.each_as_server():
+            port = new_port()
+            self.assert_same_data(
+                serve(server, port, f"accept; {script}", "inet6"),
+                act(client, f"socket inet; connect {server.ipv4} {port}; {script}"))
+
+    def test_urgent_data(self):
+        """Twice over, with more data queued behind each urgent byte."""
+        readers = {
+            0: ("hear? oob; hear?; hear?", ["heard !", "heard abc", "heard def"]),
+            1: ("hear?; mark?; hear?; hear?", ["heard abc", "mark 1", "heard !", "heard def"]),
+        }
+        for writer, reader in self.each_as_server():
+            for inline, (script, sees) in readers.items():
+                with self.subTest(reader=reader.name, inline=inline):
+                    written, read = self.connect(
+                        writer, reader, "say abc! oob; say def; exchange 0 1;" * 2,
+                        f"await pri; {script}; exchange 1 0;" * 2, setup=f"set oobinline {inline}")
+                    self.assertEqual(results(read), ["mode SMC-R", *sees, *sees])
+                    written.wait()
+
     def test_non_blocking_connect(self):
         port = new_port()
         served = serve(self.b, port, "accept; mode; exchange 1 1; close")
@@ -84,6 +107,27 @@ class SocketsWithStock(base.SmcTest):
         self.assertEqual(results(served), ["accept EAGAIN", "accept EAGAIN", "accept EINTR",
                                            "poll in", "mode SMC-R"])
 
+    def test_server_that_is_slow_to_accept(self):
+        """Linux's client gives up after 6 s without an answer to its Proposal."""
+        port = new_port()
+        served = serve(self.a, f"{port} 1", "pause;" + "accept; hear?;" * 5)
+        called = act(self.b, f"socket smc; connect {self.a.ipv4} {port}; mode; say hi;" * 5
+                     + "pause")
+        await_pause(served, called)
+        resume(served)
+        self.assertEqual(results(served), ["heard hi"] * 5)
+        resume(called)
+        self.assertEqual(results(called)[:3], ["mode SMC-R"] * 3)
+
+    def test_listeners_share_a_port(self):
+        port = new_port()
+        ends = [serve(self.a, port, "accept; mode; pause", setup="set reuseport 1")
+                for _ in range(2)]
+        act(self.b, f"crowd 30 {self.a.ipv4} {port}; pause")
+        await_pause(*ends)
+        resume(*ends)
+        self.assertEqual([results(end) for end in ends], [["mode SMC-R"]] * 2)
+
     def test_reading_and_writing_that_do_not_wait(self):
         served, called = self.connect(self.a, self.b, """recv? 1 dontwait; set rcvtimeo 20;
             recv?; set rcvtimeo 0; interrupt 50; recv?; interrupt 0; send? 1;
@@ -101,6 +145,31 @@ class SocketsWithStock(base.SmcTest):
                                            "error ECONNRESET", "recv 0", "error 0"])
 
 
+class LateFallback(base.SmcTest):
+    order = base.LATE
+
+    def test_roce_is_blocked_towards_the_server(self):
+        """The client gets the server's CONFIRM LINK, so the Decline comes after connect()."""
+        # That ends our link groups. Only a first contact tests the link.
+        self.a.wait_for_file("/sys/module/smc/refcnt", "^1$")
+        self.a.run("rmmod smc_diag smc")
+        self.a.enable_smc(EID)
+        self.b.run("tc qdisc add dev eth0 ingress && tc filter add dev eth0 ingress protocol ip"
+                   " u32 match ip protocol 17 0xff match ip dport 4791 0xffff action drop")
+
+        for size in 100, 100_000:
+            with self.subTest("closed by then" if size == 100 else "still sending"):
+                port = new_port()
+                served = serve(self.b, port, f"accept; mode; exchange 0 {size}; sums; recv?")
+                called = act(self.a, f"""socket smc; connect {self.b.ipv4} {port}; mode;
+                    exchange {size} 0; sums; close""")
+                mode, sums = results(called)
+                self.assertEqual(mode, "mode SMC-R")
+                self.assertEqual(results(served),
+                                 ["mode TCP", f"sums 00000000 {sums.split()[1]}", "recv 0"])
+        self.b.run("tc qdisc del dev eth0 ingress")
+
+
 class SocketsBetweenVerbenas(base.SmcTest):
     stacks = base.BOTH_OURS
 
@@ -114,8 +183,32 @@ class SocketsBetweenVerbenas(base.SmcTest):
     def test_endings(self):
         self.check_endings("SMC-R")
 
+    def test_keepalive_finds_a_silent_peer(self):
+        served, _ = self.connect(self.a, self.b, "pause; set keepalive 1; recv?; send?", "pause")
+        await_pause(served)
+        self.b.run("tc qdisc add dev eth0 root netem loss 100%")
+        resume(served)
+        self.assertEqual(results(served), ["mode SMC-R", "recv ETIMEDOUT", "send EPIPE"])
+        self.b.run("tc qdisc del dev eth0 root")
+        self.transfer(self.a, self.b)
+
     def test_endings_after_a_fallback(self):
         """This is TCP, so it also shows that the expectations are TCP's."""
         self.a.run([smcctl(), "eid", "flush"])
         self.check_endings("TCP")
         self.a.run([smcctl(), "eid", "add", EID])
+
+
+class Autoloading(base.SmcTest):
+    stacks = ("verbena",)
+    cables = 0
+    order = base.FIRST
+
+    def prepare(self):
+        pass
+
+    def test_each_kind_of_socket_loads_the_module(self):
+        for kind in "smc", "inet", "inet6":
+            self.assertNotIn("smc", self.a.loaded_modules())
+            act(self.a, f"socket {kind}").wait()
+            self.a.run("rmmod smc")

@@ -8,6 +8,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,7 @@
 #define PERIOD		65521
 #define SILENT_HOST	9
 #define CLOSED_PORT	1
+#define UNMAPPED	((char *)4096)
 
 struct call {
 	struct end *end;
@@ -93,8 +95,17 @@ static bool has(const struct call *call, const char *word)
 	return false;
 }
 
-#define say(call, ...) \
-	snprintf(strchr((call)->result, 0), TEXT_MAX - strlen((call)->result), __VA_ARGS__)
+void append(char *text, const char *format, ...)
+{
+	size_t len = strlen(text);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text + len, TEXT_MAX - len, format, args);
+	va_end(args);
+}
+
+#define say(call, ...) append((call)->result, __VA_ARGS__)
 
 static long report(struct call *call, long ret)
 {
@@ -117,7 +128,7 @@ static void report_data(struct call *call, const char *data, long len)
 
 static void adopt(struct end *end, int fd, int protocol)
 {
-	struct epoll_event event = { .events = EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET };
+	struct epoll_event event = { EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET, {} };
 
 	close_end(end);
 	end->fd = fd;
@@ -191,16 +202,18 @@ static void do_connect(struct call *call)
 {
 	union address address = address_of(has(call, "silent") ? SILENT_HOST : 2,
 					   has(call, "closed") ? CLOSED_PORT : listening_port);
+	socklen_t len = has(call, "short") ? 4 : sizeof(address);
 
 	if (has(call, "nowhere"))
 		address.any.sa_family = AF_UNSPEC;
-	report(call, connect(call->end->fd, &address.any, has(call, "short") ? 4 : sizeof(address)));
+	report(call, connect(call->end->fd, &address.any, len));
 }
 
-/* The new socket is b. */
+/* The new socket is b. With "plain", no transport is to use RDMA for it. */
 static void do_accept(struct call *call)
 {
 	union address address = {};
+	const char *expected = has(call, "plain") ? "TCP" : transport->mode;
 	socklen_t len = sizeof(address);
 	int fd = accept(call->end->fd, &address.any, &len);
 
@@ -214,7 +227,7 @@ static void do_accept(struct call *call)
 		const char *mode = end->is_smc ? smc_mode(end->fd) : NULL;
 
 		/* The client may have yet to hear how the handshake has ended. */
-		if (end->is_smc && (mode ? strcmp(mode, transport->mode) : *name == 'b'))
+		if (end->is_smc && (mode ? strcmp(mode, expected) : *name == 'b'))
 			say(call, " but %c has mode %s", *name, mode ?: "none");
 	}
 }
@@ -248,7 +261,8 @@ static int flags_of(const struct call *call)
 	       (has(call, "more") ? MSG_MORE : 0) | (has(call, "nosignal") ? MSG_NOSIGNAL : 0) |
 	       (has(call, "peek") ? MSG_PEEK : 0) | (has(call, "all") ? MSG_WAITALL : 0) |
 	       (has(call, "trunc") ? MSG_TRUNC : 0) | (has(call, "zerocopy") ? MSG_ZEROCOPY : 0) |
-	       (has(call, "errqueue") ? MSG_ERRQUEUE : 0);
+	       (has(call, "errqueue") ? MSG_ERRQUEUE : 0) |
+	       (has(call, "fastopen") ? MSG_FASTOPEN : 0);
 }
 
 static void count_sent(struct call *call, long ret)
@@ -260,12 +274,17 @@ static void count_sent(struct call *call, long ret)
 /* In two pieces, as is each receive. */
 static void do_send(struct call *call)
 {
-	char *data = has(call, "fault") ? (char *)4096 : (char *)stream_at(call->end->sent);
+	char *data = has(call, "fault") ? UNMAPPED : (char *)stream_at(call->end->sent);
 	size_t first = call->number / 3;
 	struct iovec pieces[] = { { data, first }, { data + first, call->number - first } };
 	struct cmsghdr unknown = { sizeof(unknown), SOL_SOCKET, 9999 };
 	struct msghdr msg = { .msg_iov = pieces, .msg_iovlen = 2 };
+	union address address = address_of(2, listening_port);
 
+	if (has(call, "fastopen")) {
+		msg.msg_name = &address;
+		msg.msg_namelen = sizeof(address);
+	}
 	if (has(call, "cmsg")) {
 		msg.msg_control = &unknown;
 		msg.msg_controllen = sizeof(unknown);
@@ -276,7 +295,8 @@ static void do_send(struct call *call)
 
 static void do_recv(struct call *call)
 {
-	char *buffer = calloc(1, call->number + 1), *data = has(call, "fault") ? (char *)4096 : buffer;
+	char *buffer = calloc(1, call->number + 1);
+	char *data = has(call, "fault") ? UNMAPPED : buffer;
 	size_t first = call->number / 3;
 	struct iovec pieces[] = { { data, first }, { data + first, call->number - first } };
 	long control[16];
@@ -337,14 +357,40 @@ static void do_splice(struct call *call)
 	free(buffer);
 }
 
+/* From a pipe to the socket. */
+static void do_pour(struct call *call)
+{
+	int ends[2];
+
+	if (pipe(ends) || write(ends[1], stream_at(call->end->sent), call->number) != call->number)
+		err(2, "pipe");
+	count_sent(call, splice(ends[0], NULL, call->end->fd, NULL, call->number, 0));
+	close(ends[0]);
+	close(ends[1]);
+}
+
+static void do_map(struct call *call)
+{
+	void *area = mmap(NULL, BLOCK, PROT_READ, MAP_SHARED, call->end->fd, 0);
+
+	if (!report(call, area == MAP_FAILED ? -1 : 0))
+		munmap(area, BLOCK);
+}
+
+static void do_uring(struct call *call)
+{
+	count_sent(call, send_by_uring(call->end->fd, stream_at(call->end->sent), call->number));
+}
+
 /* A child process sends, and exits. */
 static void do_fork(struct call *call)
 {
+	const char *data = stream_at(call->end->sent);
 	pid_t child = fork();
 	int status;
 
 	if (!child)
-		_exit(write(call->end->fd, stream_at(call->end->sent), call->number) != call->number);
+		_exit(write(call->end->fd, data, call->number) != call->number);
 	waitpid(child, &status, 0);
 	count_sent(call, status ? 0 : call->number);
 }
@@ -476,7 +522,7 @@ static const struct option {
 	{ "notsent", SOL_TCP, TCP_NOTSENT_LOWAT }, { "inq", SOL_TCP, TCP_INQ },
 	{ "keepidle", SOL_TCP, TCP_KEEPIDLE }, { "defer", SOL_TCP, TCP_DEFER_ACCEPT },
 	{ "fastopen", SOL_TCP, TCP_FASTOPEN }, { "ttl", SOL_IP, IP_TTL },
-	{ "unknown", SOL_TCP, 9999 },
+	{ "fastconnect", SOL_TCP, TCP_FASTOPEN_CONNECT }, { "unknown", SOL_TCP, 9999 },
 	{},
 };
 
@@ -531,6 +577,7 @@ static const struct {
 	{ "fork", do_fork }, { "pump", do_pump }, { "stuff", do_stuff }, { "drain", do_drain },
 	{ "queued", do_queued }, { "unsent", do_unsent }, { "held", do_held },
 	{ "interrupt", do_interrupt }, { "set", do_set }, { "get", do_get },
+	{ "pour", do_pour }, { "map", do_map }, { "uring", do_uring },
 	{},
 };
 

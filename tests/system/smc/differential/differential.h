@@ -12,6 +12,7 @@
 #define DIFFERENTIAL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -44,8 +45,8 @@ struct end {
 
 	bool busy;			/* it has a thread */
 	pthread_t thread;
-	_Atomic int tid;
-	_Atomic bool finished;
+	atomic_int tid;
+	atomic_bool finished;
 	char job[TEXT_MAX];
 	char job_result[TEXT_MAX];
 };
@@ -70,6 +71,10 @@ void open_end(struct end *end);
 void close_end(struct end *end);
 void make_call(struct end *end, const char *words, char *result);
 double now(void);
+__attribute__((__format__(printf, 2, 3))) void append(char *text, const char *format, ...);
+
+/* uring.c */
+long send_by_uring(int fd, const void *data, size_t len);
 
 /* run.c */
 extern double patience;

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../mode.h"
 #include "differential.h"
 
-#define PROTOCOL_SMC	256
 #define DIFFERENCES_MAX	5
 
 static const char usage[] =
@@ -52,8 +52,8 @@ static void choose(char *names)
 
 static void record_text(struct script *script, const char *text)
 {
-	while (*(text += strspn(text, "; \n"))) {
-		int len = strcspn(text, ";\n");
+	while (*(text += strspn(text, "; "))) {
+		int len = strcspn(text, ";");
 
 		if (!strncmp(text, "serve", len))
 			record_text(script, "+l socket; +l bind; +l listen");

@@ -13,6 +13,7 @@
 #include "differential.h"
 
 #define STEPS		30
+#define SEGMENT_MAX	1500
 #define SEND_MAX	24000		/* from each end, which every buffer holds */
 
 struct side {
@@ -22,6 +23,7 @@ struct side {
 	bool urgent_unread;		/* SMC-R sends nothing behind that byte for now */
 	bool oob_inline;
 	bool low_water;
+	int shut;			/* bits for reading and writing */
 };
 
 static unsigned int state;
@@ -60,7 +62,8 @@ static void send_step(struct script *script, struct side *side)
 	if (side->urgent_unread || len > side->budget)
 		return;
 	side->budget -= len;
-	if (how < 3) {
+	/* Data resets a peer that has shut down wholly, but TCP notes an urgent byte first. */
+	if (how < 3 && (side->peer->shut != 3 || len > SEGMENT_MAX)) {
 		record_step(script, "%c send %d oob", side->name, len);
 		side->urgent_unread = true;
 	} else if (how == 3 && len) {
@@ -88,7 +91,7 @@ static void receive_step(struct script *script, struct side *side)
 			    one_of("", "", " peek", " trunc"));
 	else
 		record_step(script, "%c recv %d%s", side->name, how < 7 ? SEND_MAX : len,
-			    one_of("", "", "", "", " peek", " peek", " all", " trunc", " peek all"));
+			    one_of("", "", "", " peek", " peek", " all", " trunc", " peek all"));
 }
 
 static void option_step(struct script *script, struct side *side)
@@ -118,7 +121,11 @@ static void ending_step(struct script *script, struct side *side)
 	int how = below(10);
 
 	if (how < 7) {
-		record_step(script, "%c shutdown %s", side->name, one_of("wr", "wr", "rd", "rdwr"));
+		static const char * const ways[] = { NULL, "rd", "wr", "rdwr" };
+		int way = how < 3 ? 2 : 1 + below(3);
+
+		record_step(script, "%c shutdown %s", side->name, ways[way]);
+		side->shut |= way;
 	} else if (!end_named(side->name)->busy) {
 		if (how == 7)
 			record_step(script, "+%c set linger 0", side->name);

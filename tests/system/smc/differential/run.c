@@ -28,10 +28,6 @@
 
 #include "differential.h"
 
-#define append(text, ...) snprintf(strchr(text, 0), TEXT_MAX - strlen(text), __VA_ARGS__)
-
-#define for_each_end(name) for (const char *name = END_NAMES; *name; name++)
-
 double patience = 30;
 
 static const int watched_signals[] = { SIGPIPE, SIGURG, SIGIO, 0 };
@@ -64,7 +60,7 @@ static bool is_asleep(const struct end *end)
 
 static void await_jobs(void)
 {
-	for_each_end(name) {
+	for (const char *name = END_NAMES; *name; name++) {
 		struct end *end = end_named(*name);
 
 		while (end->busy && !end->finished && !is_asleep(end))
@@ -132,7 +128,7 @@ static bool describe(const struct end *actor, char *state)
 	sigset_t pending;
 
 	*state = 0;
-	for_each_end(name) {
+	for (const char *name = END_NAMES; *name; name++) {
 		if (end_named(*name)->fd < 0)
 			continue;
 		append(state, " [%c", *name);
@@ -161,7 +157,7 @@ static bool describe(const struct end *actor, char *state)
 static void forget(void)
 {
 	sigemptyset(&caught);
-	for_each_end(name) {
+	for (const char *name = END_NAMES; *name; name++) {
 		struct end *end = end_named(*name);
 
 		if (end->fd < 0)
@@ -247,7 +243,7 @@ void end_run(void)
 {
 	char state[TEXT_MAX];
 
-	for_each_end(name) {
+	for (const char *name = END_NAMES; *name; name++) {
 		struct end *end = end_named(*name);
 
 		while (end->busy && !end->finished) {
@@ -257,9 +253,9 @@ void end_run(void)
 	}
 	forget();
 	/* Or the first to close would have the others signal. */
-	for_each_end(name)
+	for (const char *name = END_NAMES; *name; name++)
 		fcntl(end_named(*name)->fd, F_SETOWN, 0);
-	for_each_end(name)
+	for (const char *name = END_NAMES; *name; name++)
 		close_end(end_named(*name));
 	describe(NULL, state);
 }
@@ -285,7 +281,7 @@ void prepare_transport(struct transport *t)
 	sigaction(SIGUSR2, &action, NULL);
 
 	transport = t;
-	for_each_end(name)
+	for (const char *name = END_NAMES; *name; name++)
 		close_end(end_named(*name));
 	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++) {
 		make_call(end_named(*steps[i]), steps[i] + 2, result);

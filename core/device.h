@@ -211,6 +211,7 @@ struct ib_gid_address {
 	union ib_gid gid;
 	enum ib_gid_type type;
 	struct net_device *ndev;
+	bool is_default;	/* made from the MAC address; these come first */
 };
 
 int ib_gids_refresh(struct ib_port *port);

@@ -174,9 +174,14 @@ static bool has_moved(const struct ib_gid_entry *entry, const struct ib_gid_addr
 	return !entry->present && is_same_address(entry, address) && !is_link_local(&address->gid);
 }
 
+static bool is_used(const struct ib_gid_entry *entry)
+{
+	return entry && refcount_read(&entry->refs) > 1;
+}
+
 static bool is_reusable(const struct ib_gid_entry *entry, const struct ib_gid_address *address)
 {
-	return !entry->present && refcount_read(&entry->refs) == 1;
+	return !entry->present && !is_used(entry);
 }
 
 static bool is_renumbered(const struct ib_gid_entry *entry, const struct ib_gid_address *address)
@@ -216,23 +221,49 @@ static int choose_slot(const struct ib_gid_table *table, const struct ib_gid_add
 	return table->used < table->len ? table->used : -ENOSPC;
 }
 
-static int add_address(struct ib_port *port, const struct ib_gid_address *address)
+static int put_address(struct ib_port *port, int index, const struct ib_gid_address *address)
 {
-	int index = choose_slot(&port->gids, address);
-	struct ib_gid_entry *entry;
+	struct ib_gid_entry *entry = new_entry(port, &address->gid, address->type);
 
-	if (index < 0)
-		return ib_refuse(port->device, "add_gid", index,
-				 "%pI6c of %s does not fit in the %d entries of port %u",
-				 address->gid.raw, address->ndev->name, port->gids.len, port->num);
-
-	entry = new_entry(port, &address->gid, address->type);
 	if (!entry)
 		return -ENOMEM;
 	entry->net_cookie = dev_net(address->ndev)->net_cookie;
 	empty_slot(&port->gids, index);
 	fill_slot(&port->gids, index, entry);
 	return make_present(entry, address->ndev);
+}
+
+static int add_address(struct ib_port *port, const struct ib_gid_address *address)
+{
+	int index = choose_slot(&port->gids, address);
+
+	if (index < 0)
+		return ib_refuse(port->device, "add_gid", index,
+				 "%pI6c of %s does not fit in the %d entries of port %u",
+				 address->gid.raw, address->ndev->name, port->gids.len, port->num);
+	return put_address(port, index, address);
+}
+
+/*
+ * Programs expect the default GID at the head of the table, after a new MAC
+ * address or a new interface too. Only a QP or AH that would suffer prevents it.
+ */
+static bool seat_default(struct ib_port *port, int index, const struct ib_gid_address *address)
+{
+	struct ib_gid_entry *listed = find_entry(&port->gids, is_current, address);
+	struct ib_gid_entry *seated = entry_at(&port->gids, index);
+
+	if (seated == listed || is_used(listed))
+		return false;
+	if (is_same_address(seated, address)) {
+		make_absent(seated);
+		make_present(seated, address->ndev);
+		return true;
+	}
+	if (is_used(seated))
+		return false;
+	put_address(port, index, address);
+	return true;
 }
 
 static bool drop_unwanted(struct ib_gid_table *table, const struct ib_gid_address *wanted,
@@ -283,14 +314,17 @@ int ib_gids_sync(struct ib_port *port, const struct ib_gid_address *wanted, int 
 		.event = IB_EVENT_GID_CHANGE,
 	};
 	struct ib_gid_table *table = &port->gids;
-	bool changed;
+	bool changed = false;
 	int err = 0;
 
 	ASSERT_RTNL();
 	guard(mutex)(&table->lock);
 
+	for (int i = 0; i < min(count, table->used) && wanted[i].is_default; i++)
+		changed |= seat_default(port, i, &wanted[i]);
+
 	/* Those that return come before the new, which might take their slots. */
-	changed = drop_unwanted(table, wanted, count);
+	changed |= drop_unwanted(table, wanted, count);
 	changed |= revive(table, is_back, wanted, count);
 	changed |= revive(table, has_moved, wanted, count);
 

@@ -34,6 +34,7 @@ static void list_one(struct address_list *list, const struct in6_addr *addr,
 		memcpy(&address->gid, addr, sizeof(address->gid));
 		address->type = type;
 		address->ndev = ndev;
+		address->is_default = false;
 	}
 	list->count++;
 }
@@ -63,6 +64,8 @@ static void list_default_gid(struct address_list *list, struct net_device *ndev)
 		addrconf_addr_eui48(&addr.s6_addr[8], ndev->dev_addr);
 		list_address(list, &addr, ndev);
 	}
+	for (int i = 0; i < min(list->count, list->room); i++)
+		list->addresses[i].is_default = true;
 }
 
 static void list_ipv4(struct address_list *list, struct net_device *ndev)

@@ -17,18 +17,30 @@ struct rig {
 	struct net_device *ndev;
 };
 
-static struct rig make_rig(struct kunit *test, u32 protocols)
+static void set_mac(struct rig *rig, u8 last)
 {
 	struct sockaddr mac = { .sa_family = ARPHRD_ETHER };
-	struct rig rig = { test };
 
-	u64_to_ether_addr(0x020000000001, (u8 *)mac.sa_data);
-	rig.ndev = test_net_dummy(test, &init_net, "gid0");
-	rig.mock = mock_alloc(test, RDMA_NODE_IB_CA, protocols);
+	u64_to_ether_addr(0x020000000000 + last, (u8 *)mac.sa_data);
 	rtnl_lock();
-	KUNIT_EXPECT_EQ(test, dev_set_mac_address(rig.ndev, &mac, NULL), 0);
-	KUNIT_EXPECT_EQ(test, ib_device_set_netdev(&rig.mock->ib, rig.ndev, 1), 0);
+	KUNIT_EXPECT_EQ(rig->test, dev_set_mac_address(rig->ndev, &mac, NULL), 0);
 	rtnl_unlock();
+}
+
+static void give_interface(struct rig *rig, const char *name)
+{
+	rig->ndev = test_net_dummy(rig->test, &init_net, name);
+	set_mac(rig, 1);
+	rtnl_lock();
+	KUNIT_EXPECT_EQ(rig->test, ib_device_set_netdev(&rig->mock->ib, rig->ndev, 1), 0);
+	rtnl_unlock();
+}
+
+static struct rig make_rig(struct kunit *test, u32 protocols)
+{
+	struct rig rig = { test, mock_alloc(test, RDMA_NODE_IB_CA, protocols) };
+
+	give_interface(&rig, "gid0");
 	return rig;
 }
 
@@ -173,6 +185,30 @@ static void renumbering_reuses_the_index(struct kunit *test)
 	add(&rig, "10.0.0.2");
 	KUNIT_EXPECT_EQ(test, index_of(&rig, "10.0.0.2"), 1);
 	KUNIT_EXPECT_EQ(test, index_of(&rig, "fd00::1"), 2);
+}
+
+static void the_default_gid_stays_first(struct kunit *test)
+{
+	struct rig rig = running_rig(test);
+
+	/* IPv6 keeps the link-local address that it made from the old MAC address. */
+	add(&rig, DEFAULT_GID);
+	set_mac(&rig, 2);
+	KUNIT_EXPECT_EQ(test, index_of(&rig, "fe80::ff:fe00:2"), 0);
+	KUNIT_EXPECT_EQ(test, index_of(&rig, DEFAULT_GID), 1);
+	set_mac(&rig, 1);
+	KUNIT_EXPECT_EQ(test, index_of(&rig, DEFAULT_GID), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&rig.mock->hardware_gids), 1);
+
+	hold(&rig, 0);
+	give_interface(&rig, "gid1");
+	KUNIT_EXPECT_EQ(test, index_of(&rig, DEFAULT_GID), 0);
+
+	/* What is in use is not taken from its user. */
+	add(&rig, DEFAULT_GID);
+	set_mac(&rig, 2);
+	KUNIT_EXPECT_EQ(test, index_of(&rig, DEFAULT_GID), 0);
+	KUNIT_EXPECT_GT(test, index_of(&rig, "fe80::ff:fe00:2"), 0);
 }
 
 static void a_vlan_brings_and_takes_its_gids(struct kunit *test)
@@ -367,6 +403,7 @@ static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(an_address_that_returns_gets_its_index_back),
 	KUNIT_CASE(a_held_entry_keeps_its_slot_and_works_again),
 	KUNIT_CASE(renumbering_reuses_the_index),
+	KUNIT_CASE(the_default_gid_stays_first),
 	KUNIT_CASE(a_vlan_brings_and_takes_its_gids),
 	KUNIT_CASE(a_full_table_says_so_and_catches_up),
 	KUNIT_CASE(churn_keeps_indexes_within_a_byte),

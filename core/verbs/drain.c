@@ -97,11 +97,18 @@ static void drain_queue(struct ib_qp *qp, struct ib_cq *cq,
 /* A marker in the SRQ would go to any of its QPs, so the provider's event stands in for one. */
 static void drain_shared_queue(struct ib_qp *qp)
 {
+	unsigned long give_up = jiffies + LAST_WQE_TIMEOUT;
+
 	if (!start_flush(qp, qp->recv_cq))
 		return;
-	if (!wait_for_completion_timeout(&qp->last_wqe, LAST_WQE_TIMEOUT))
-		ib_report_refusal(qp->device, "drain_qp", -ETIMEDOUT,
-				  "QP %u did not report its last WQE", qp->qp_num);
+	/* An adapter may die before it has sent the event. Asked again, its provider raises it. */
+	while (!wait_for_completion_timeout(&qp->last_wqe, HZ)) {
+		if (time_after(jiffies, give_up) || !start_flush(qp, qp->recv_cq)) {
+			ib_report_refusal(qp->device, "drain_qp", -ETIMEDOUT,
+					  "QP %u did not report its last WQE", qp->qp_num);
+			break;
+		}
+	}
 	ib_cq_run_pending(qp->recv_cq);
 }
 

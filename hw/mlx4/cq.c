@@ -79,6 +79,8 @@ static int hand_over(struct mlx4_ib_cq *cq, const struct mlx4_ib_place *place, u
 	int err;
 
 	cq->hw.event = hw_event;
+	/* Any process can arm a CQ by its number, even before mlx4_core has set this. */
+	cq->hw.comp = hw_completion;
 	cq->hw.usage = for_user ? MLX4_RES_USAGE_USER_VERBS : MLX4_RES_USAGE_DRIVER;
 	err = mlx4_cq_alloc(dev->hw, entries, &cq->ring.mtt, mlx4_ib_uar(dev, place->udata),
 			    cq->record.db.dma, &cq->hw, dev->vectors[cq->ib.comp_vector], false,

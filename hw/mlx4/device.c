@@ -100,7 +100,8 @@ int mlx4_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr)
 		.atomic_cap = atomics,
 		.masked_atomic_cap = atomics,
 		.hca_core_clock = caps->hca_core_clock * 1000,
-		.timestamp_mask = GENMASK_ULL(TIMESTAMP_BITS - 1, 0),
+		.timestamp_mask = caps->flags2 & MLX4_DEV_CAP_FLAG2_TS ?
+				  GENMASK_ULL(TIMESTAMP_BITS - 1, 0) : 0,
 
 		.max_pd = caps->num_pds - caps->reserved_pds,
 		.max_ah = INT_MAX,
@@ -129,7 +130,7 @@ int mlx4_ib_query_device(struct ib_device *ibdev, struct ib_device_attr *attr)
 		.max_mw = ibdev->ops.alloc_mw ? quotas->mpt : 0,
 		.max_mr_size = U64_MAX,
 		.page_size_cap = caps->page_size_cap,
-		.max_fast_reg_page_list_len = MLX4_MAX_FAST_REG_PAGES,
+		.max_fast_reg_page_list_len = ibdev->ops.alloc_mr ? MLX4_MAX_FAST_REG_PAGES : 0,
 
 		.max_mcast_grp = groups,
 		.max_mcast_qp_attach = caps->num_qp_per_mgm,

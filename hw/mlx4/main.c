@@ -100,6 +100,10 @@ static void fit_ops(struct ib_provider_ops *ops, const struct mlx4_caps *caps)
 		ops->alloc_mw = mlx4_ib_alloc_mw;
 		ops->dealloc_mw = mlx4_ib_dealloc_mw;
 	}
+	if (!(caps->bmme_flags & MLX4_BMME_FLAG_FAST_REG_WR)) {
+		ops->alloc_mr = NULL;
+		ops->map_mr_sg = NULL;
+	}
 }
 
 static int map_doorbells(struct mlx4_ib_device *dev)

@@ -95,6 +95,8 @@ void mlx4_ib_cq_move(struct mlx4_ib_cq *cq)
 		put_cqe(cq, &cq->spare, index + 1, *cqe_at(cq, &cq->ring, index));
 	cq->hw.cons_index++;
 	change_rings(cq);
+	dma_mb();	/* the moved entries, before the record that frees the marker's slot */
+	mlx4_cq_set_ci(&cq->hw);
 }
 
 /* Takes out the completions of a QP that is in RESET, by moving the older ones up. */
@@ -270,6 +272,10 @@ int mlx4_ib_req_notify_cq(struct ib_cq *ibcq, unsigned int flags)
 	bool solicited_only = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct mlx4_ib_device *dev = to_mlx4_device(ibcq->device);
 	struct mlx4_ib_cq *cq = to_mlx4_cq(ibcq);
+
+	if (unlikely(ibcq->res.context))
+		return ib_refuse(ibcq->device, "req_notify_cq", -EOPNOTSUPP,
+				 "the library arms this CQ through its doorbell page");
 
 	if (!mlx4_ib_is_dead(dev))
 		mlx4_cq_arm(&cq->hw, solicited_only ? MLX4_CQ_DB_REQ_NOT_SOL : MLX4_CQ_DB_REQ_NOT,

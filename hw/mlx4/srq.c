@@ -32,7 +32,8 @@ static int open_for_posting(struct mlx4_ib_srq *srq)
 	u32 segments = BIT(srq->hw.wqe_shift - MLX4_IB_UNIT_SHIFT) - 1;
 
 	srq->ids = kvcalloc(srq->hw.max, sizeof(*srq->ids), GFP_KERNEL);
-	if (!srq->ids)
+	srq->in_use = bitmap_zalloc(srq->hw.max, GFP_KERNEL);
+	if (!srq->ids || !srq->in_use)
 		return -ENOMEM;
 
 	spin_lock_init(&srq->lock);
@@ -65,6 +66,7 @@ static int make_memory(struct mlx4_ib_srq *srq, struct ib_udata *udata)
 static void free_memory(struct mlx4_ib_srq *srq)
 {
 	kvfree(srq->ids);
+	bitmap_free(srq->in_use);
 	mlx4_ib_record_free(&srq->record, mlx4_hw(srq->ib.device));
 	mlx4_ib_ring_free(&srq->ring, mlx4_hw(srq->ib.device));
 }
@@ -150,6 +152,7 @@ static int add_recv(struct mlx4_ib_srq *srq, const struct ib_recv_wr *wr)
 
 	mlx4_ib_build_recv(wqe->data, srq->hw.max_gs, wr);
 	srq->ids[srq->first_free] = wr->wr_id;
+	__set_bit(srq->first_free, srq->in_use);
 	srq->first_free = be16_to_cpu(wqe->link.next_wqe_index) & (srq->hw.max - 1);
 	srq->posted++;
 	return 0;
@@ -182,7 +185,7 @@ int mlx4_ib_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	return err;
 }
 
-/* Frees the WQE that a completion names, unless there is no such WQE. Under a CQ's lock. */
+/* Frees the WQE that a completion names, unless no such WQE is posted. Under a CQ's lock. */
 bool mlx4_ib_srq_retire(struct mlx4_ib_srq *srq, u16 index, u64 *id)
 {
 	if (index >= srq->hw.max)
@@ -190,6 +193,8 @@ bool mlx4_ib_srq_retire(struct mlx4_ib_srq *srq, u16 index, u64 *id)
 
 	guard(spinlock)(&srq->lock);
 
+	if (!__test_and_clear_bit(index, srq->in_use))
+		return false;
 	*id = srq->ids[index];
 	wqe_at(srq, srq->last_free)->link.next_wqe_index = cpu_to_be16(index);
 	srq->last_free = index;

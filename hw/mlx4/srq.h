@@ -12,7 +12,8 @@
  * @ring: the WQEs. They complete in any order, so each names the one to use after it.
  * @record: counts the requests posted
  * @ids: the wr_id of each WQE; NULL for a user's SRQ, which has none of what follows
- * @lock: guards the three below, @ids and the links
+ * @in_use: a bit for each WQE that is posted
+ * @lock: guards the three below, the two above and the links
  * @first_free: the WQE for the next request
  * @last_free: the end of the chain, which stays unused so that it can be linked from
  * @posted: what @record says
@@ -23,6 +24,7 @@ struct mlx4_ib_srq {
 	struct mlx4_ib_ring ring;
 	struct mlx4_ib_record record;
 	u64 *ids;
+	unsigned long *in_use;
 	spinlock_t lock;	/* see above */
 	u16 first_free;
 	u16 last_free;

@@ -84,6 +84,11 @@ static int prepare(const struct mlx4_ib_qp *qp, struct mlx4_ib_qp_change *change
 		return ib_refuse(qp->ib.device, VERB, -EINVAL,
 				 "a QP on Ethernet port %u cannot have an alternate path",
 				 port->num);
+	/* Its GID, MAC address and VLAN are indexes in the tables of one port. */
+	if (attr->cur_qp_state == IB_QPS_SQD && change->port != qp->ib.port &&
+	    (port->ethernet || port_of(qp, qp->ib.port)->ethernet))
+		return ib_refuse(qp->ib.device, VERB, -EINVAL,
+				 "a connected QP cannot move to or from an Ethernet port");
 
 	err = to_rtr ? choose_counter(qp, change) : 0;
 	if (err || !port->ethernet)

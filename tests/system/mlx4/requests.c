@@ -87,6 +87,42 @@ SCENARIO(bad_qp)
 	OK(create_rc_qp(pd, cq, good));
 }
 
+SCENARIO(arming_by_command)
+{
+	struct ibv_context *context = open_device();
+	struct ibv_cq *cq = MADE(ibv_create_cq(context, 16, NULL, NULL, 0));
+	struct ib_uverbs_req_notify_cq request = { .cq_handle = cq->handle };
+
+	EQUAL(ORDER(context->cmd_fd, REQ_NOTIFY_CQ, request), EOPNOTSUPP);
+}
+
+SCENARIO(other_port)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .port_num = 2 };
+	struct rig rig;
+
+	open_rig(&rig);
+	OK(set_state(rig.qp[0], IBV_QPS_SQD));
+	EQUAL(ibv_modify_qp(rig.qp[0], &attr, IBV_QP_STATE | IBV_QP_PORT), EINVAL);
+}
+
+/* The child rings the doorbell page that its parent mapped. */
+SCENARIO(doorbell_in_a_child)
+{
+	struct rig rig;
+	int status;
+
+	open_rig(&rig);
+	if (!fork()) {
+		OK(ibv_req_notify_cq(rig.cq, 0));
+		_exit(0);
+	}
+	CHECK(wait(&status) > 0);
+	EQUAL(status, 0);
+	EQUAL(write_through(&rig, rig.memory, (uintptr_t)rig.memory + PAGE, rig.mr->rkey),
+	      IBV_WC_SUCCESS);
+}
+
 SCENARIO(not_offered)
 {
 	struct ibv_xrcd_init_attr domain = {

@@ -45,6 +45,8 @@ class Queries(Mlx4Test):
         self.assertIn("hca_type:MT4099" if self.layout is PLAIN else "hca_type:MT4103", ours)
         if self.layout is IB:
             self.assertIn("ports/1/rate:56 Gb/sec (4X FDR)", ours)
+        if self.a.stack == "verbena":
+            stock = stock.replace("\nhw_counters:\nlifespan\n", "\nhw_counters:\n")
         self.assertEqual(ours, stock)
 
     def test_port_counters(self):

@@ -25,5 +25,14 @@ class Requests(Mlx4Test):
         self.play("bad_qp", "log_sq_bb_count 32", "log_sq_stride 5", "log_sq_stride 255",
                   "inl_recv_sz 4294967295")
 
+    def test_arming_by_command(self):
+        self.play("arming_by_command", "through its doorbell page")
+
+    def test_moving_a_qp_to_the_other_port(self):
+        self.play("other_port", "cannot move to or from an Ethernet port")
+
+    def test_doorbell_in_a_child(self):
+        self.play("doorbell_in_a_child")
+
     def test_what_is_left_for_later_is_not_offered(self):
         self.play("not_offered")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Firmware commands that fail, and an adapter that is reset or taken away while in use."""
 
+import re
 from pathlib import PurePath
 
 from guests import compile_program
@@ -73,6 +74,9 @@ class InUse(Mlx4Test):
         events.expect("DEVICE_FATAL")
         for end in ours, theirs:
             self.assertEqual(end.wait(60, check=False).status, 1, end.output)
+        # On either stack a program keeps its doorbells a moment longer than its queues.
+        self.assertEqual([each for each in self.a.hca.take_violations()
+                          if not re.match("cq-unknown: a doorbell|doorbell-unknown", each)], [])
 
         self.stop_managers()
         repair()

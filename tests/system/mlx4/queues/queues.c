@@ -192,6 +192,12 @@ static void run_resize(void)
 		move(qp, IB_QPS_RESET, (struct ib_qp_attr) {}, 0);
 		start(qp);
 	}
+
+	/* Each resize takes a slot for its marker, which must come back without any polling. */
+	for (int i = 0; i < 6; i++)
+		CHECK(!ib_resize_cq(rig.cq, i % 2 ? 1 : 3));
+	deliver(qp, id);
+	expect_receive(qp, id);
 }
 
 /* A reset takes a QP's completions out from among another's, and gives the SRQ its WQEs back. */

@@ -295,6 +295,8 @@ static void flush(struct tcb *tcb)
 	if (!pcb || !tcb->established)
 		return;
 	pcb->mss = tcb->mss;
+	/* lwIP chose its first window for segments of 1460 bytes, and does not split ours. */
+	pcb->cwnd = max(pcb->cwnd, (tcpwnd_size_t)pcb->mss);
 	size = min(tcb->unsent.size, tcp_sndbuf(pcb));
 	if (size && tcp_write(pcb, tcb->unsent.data, size, TCP_WRITE_FLAG_COPY) == ERR_OK)
 		drop_front(&tcb->unsent, size);

@@ -6,4 +6,4 @@ from .gather import gather
 
 
 def load_tests(loader, suite, pattern):
-    return gather(loader, __name__, Cxgb4Test, LAYOUTS, ("stock",))
+    return gather(loader, __name__, Cxgb4Test, LAYOUTS, ("stock", "verbena"))

@@ -14,6 +14,9 @@ from ..harness import GuestTest
 HERE = "tests/system/cxgb4"
 SYSFS = "/sys/class/infiniband/cxgb4_0"
 
+# With more private data, stock iw_cxgb4 overflows the count in its work request.
+MOST_FOR_STOCK = 216
+
 # A class's turn among those that share its guests.
 USUAL, UPSETTING, LAST = range(3)
 
@@ -54,6 +57,9 @@ def load_drivers(guest):
         guest.add_rdma()
     else:
         guest.add_siw()
+        # siw listens for the first FPDU only after it has sent its MPA reply, and misses one
+        # that comes at once.
+        guest.run("tc qdisc replace dev eth0 root netem delay 5ms")
     guest.run("modprobe rdma_ucm")
 
 

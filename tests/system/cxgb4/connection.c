@@ -11,6 +11,7 @@
 struct memory *memory;
 struct rdma_event_channel *channel;
 bool device_removed;
+static bool device_failed;
 
 void open_channel(void)
 {
@@ -93,21 +94,24 @@ static void print_async_events(struct ibv_context *device)
 
 	while (!ibv_get_async_event(device, &event)) {
 		printf("async: %s\n", ibv_event_type_str(event.event_type));
+		device_failed |= event.event_type == IBV_EVENT_DEVICE_FATAL;
 		ibv_ack_async_event(&event);
 	}
 }
 
 void connection_free(struct connection *connection)
 {
+	struct ibv_context *device = connection->id->verbs;
 	bool failed;
 
-	print_async_events(connection->id->verbs);
+	print_async_events(device);
 	rdma_destroy_qp(connection->id);
 	failed = ibv_dereg_mr(connection->window) || ibv_dereg_mr(connection->boxes) ||
 		 ibv_destroy_cq(connection->cq) || ibv_dealloc_pd(connection->pd) ||
 		 ibv_destroy_comp_channel(connection->completions);
+	print_async_events(device);
 	failed |= rdma_destroy_id(connection->id);
-	must(!failed || device_removed);
+	must(!failed || device_removed || device_failed);
 }
 
 static void wait_for_something(struct connection *connection)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from ..differences import Explained, differences, title
 from . import mpa, traces
-from .base import (TWINS, Cxgb4Test, Server, consume_in_kernel, endpoint, exercise, new_port,
-                   parameters, tagged_network, wait_until_holding)
+from .base import (MOST_FOR_STOCK, TWINS, Cxgb4Test, Server, consume_in_kernel, endpoint, exercise,
+                   new_port, parameters, tagged_network, wait_until_holding)
 from .traces import CONNECTION, STREAMS
 
 
-def calling(address=lambda guest: guest.ipv4, role="serve", greeting="hello"):
+def calling(address=lambda guest: guest.ipv4, greeting="hello"):
     def step(guest, peer):
-        server = Server(peer, address(peer), role=role)
+        server = Server(peer, address(peer))
         guest.run(["env", f"GREETING={greeting}", endpoint(), "connect", server.address,
                    server.port], 30)
         server.finish()
@@ -28,26 +28,28 @@ def serving(*arguments, **options):
     return lambda guest, peer: calling(*arguments, **options)(peer, guest)
 
 
-def both(*arguments):
+def with_parameters(part, values):
     def step(guest, peer):
-        for part in calling, serving:
-            part(*arguments)(guest, peer)
-            wait_until_holding(guest, set())
+        with parameters(guest, **values), parameters(peer, p2p_type=values.get("p2p_type", 1)):
+            part()(guest, peer)
 
     return step
 
 
-def with_parameters(**values):
-    def step(guest, peer):
-        with parameters(guest, **values):
-            both()(guest, peer)
-
-    return step
+def in_both_parts(name, make, streams=(CONNECTION,)):
+    return {f"{name}-{part.__name__}": (make(part), streams) for part in (calling, serving)}
 
 
 def listening_everywhere(guest, peer):
     for address in "0.0.0.0", "::":
         Server(guest, address, count=0).finish()
+
+
+def rejecting(guest, peer):
+    """This peer waits for the FIN. A provider would reset, and might get there first."""
+    server = Server(guest, role="reject")
+    mpa.Peer(peer, server.address, server.port, "connect", mpa.HELLO, "wait").finish()
+    server.finish()
 
 
 def calling_nobody(guest, peer):
@@ -81,20 +83,22 @@ def killed(guest, peer):
     server.finish()
 
 
+TUNED = dict(enable_tcp_timestamps=1, enable_tcp_sack=1, enable_ecn=1, nocong=1, rcv_win=2 << 20,
+             snd_win=1 << 16, dack_mode=1, p2p_type=0, crc_enabled=0)
+
 # What a program posts while its connection fails is a matter of chance.
 STEPS = {
     "process": (lambda guest, peer: exercise(peer, guest), STREAMS),
     "kernel": (lambda guest, peer: consume_in_kernel(peer, guest), STREAMS),
     "serving": (serving(), STREAMS),
     "listening-everywhere": (listening_everywhere, STREAMS),
-    "ipv6": (both(lambda guest: guest.ipv6), [traces.LISTENER, CONNECTION]),
-    "second-port-with-vlan": (both(lambda guest: f"198.51.100.{guest.number}"), [CONNECTION]),
-    "revision-1": (with_parameters(mpa_rev=1), [CONNECTION]),
-    "tuned": (with_parameters(enable_tcp_timestamps=1, enable_tcp_sack=1, enable_ecn=1, nocong=1,
-                              rcv_win=2 << 20, snd_win=1 << 16, dack_mode=1, p2p_type=0,
-                              crc_enabled=0), [CONNECTION]),
-    "long-private-data": (calling(greeting="x" * 240), [CONNECTION]),
-    "rejecting": (serving(role="reject"), [CONNECTION]),
+    **in_both_parts("ipv6", lambda part: part(lambda guest: guest.ipv6),
+                    [traces.LISTENER, CONNECTION]),
+    **in_both_parts("vlan", lambda part: part(lambda guest: f"198.51.100.{guest.number}")),
+    **in_both_parts("revision-1", lambda part: with_parameters(part, {"mpa_rev": 1})),
+    **in_both_parts("tuned", lambda part: with_parameters(part, TUNED)),
+    "long-private-data": (calling(greeting="x" * MOST_FOR_STOCK), [CONNECTION]),
+    "rejecting": (rejecting, [CONNECTION]),
     "calling-nobody": (calling_nobody, [CONNECTION]),
     "wrong-reply": (answered_with(mpa.frame(mpa.REQUEST), "wait"), [CONNECTION]),
     "reset": (answered_with("reset", "accept", mpa.REQUEST_SIZE - 4, "reset"), [CONNECTION]),

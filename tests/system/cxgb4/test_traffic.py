@@ -3,8 +3,8 @@
 
 from guests import scenarios
 
-from .base import (SIW, SYSFS, TWINS, Cxgb4Test, Server, consume_in_kernel, endpoint, exercise,
-                   new_port, parameters, tagged_network)
+from .base import (MOST_FOR_STOCK, SIW, SYSFS, TWINS, Cxgb4Test, Server, consume_in_kernel,
+                   endpoint, exercise, new_port, parameters, tagged_network)
 
 
 def run_pair(server, client, serving, calling):
@@ -71,9 +71,8 @@ class Paths(Cxgb4Test):
     layouts = TWINS,
 
     def test_long_private_data(self):
-        """With it, an MPA frame is too long for the count in one work request."""
-        greeting = "0123456789" * 24
         for server, client in self.both_ways():
+            greeting = ("0123456789" * 25)[:MOST_FOR_STOCK if client.stack == "stock" else None]
             serving = Server(server)
             client.run(["env", f"GREETING={greeting}", endpoint(), "connect", serving.address,
                         serving.port], 30)

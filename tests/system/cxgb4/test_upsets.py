@@ -2,7 +2,7 @@
 """Failed requests, lost doorbells, and an adapter that goes away while it is in use."""
 
 from .base import (LAST, SYSFS, UPSETTING, Cxgb4Test, Server, consume_in_kernel, endpoint, exercise,
-                   load_drivers, new_port, wait_until_holding)
+                   load_drivers, new_port, parameters, wait_until_holding)
 
 DRIVER = "/sys/bus/pci/drivers/cxgb4"
 
@@ -33,7 +33,8 @@ class FailedRequests(Cxgb4Test):
 
     def test_connecting(self):
         for name in "ACT_OPEN_REQ", "RI_INIT":
-            with self.subTest(name):
+            # Stock iw_cm has a BUG() for a siw connection that ends before its first message.
+            with self.subTest(name), parameters(self.a, peer2peer=0):
                 self.fail_once(name)
                 server = Server(self.b)
                 client = server.start_client(self.a, "connect").wait(30)
@@ -56,7 +57,7 @@ class FailedAccept(Cxgb4Test):
         self.a.hca.control("fail RI_INIT")
         server = Server(self.a)
         self.assertNotIn("ESTABLISHED", server.start_client(self.b, "connect").wait(30).stdout)
-        self.assertRegex(server.process.wait(30, check=False).stderr, r"endpoint\.c:\d+: ")
+        self.assertRegex(server.finish(), r"REQUEST.*\n(async.*\n)*CONNECT_ERROR status=-\d+\n")
         self.assert_connects()
 
 

@@ -172,9 +172,13 @@ void smc_conn_lost(struct smc_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
-	/* RoCE may be blocked towards the server. Its Decline is then on the way. */
+	/*
+	 * RoCE may be blocked towards the server. It is then silent, or deletes
+	 * the group, and its Decline is on the way.
+	 */
 	if (conn->on_trial && !conn->heard &&
-	    !time_after(smc_channel_heard_at(conn), conn->trial_began))
+	    (READ_ONCE(conn->group->peer_left) ||
+	     !time_after(smc_channel_heard_at(conn), conn->trial_began)))
 		return;
 
 	if (conn->count.tx_delivered != conn->count.tx_queued ||
@@ -233,7 +237,8 @@ int smc_conn_shutdown(struct smc_conn *conn, int mask)
 void smc_conn_probe(struct smc_conn *conn, int error)
 {
 	guard(spinlock_bh)(&conn->lock);
-	if (conn->error || conn->peer_end >= SMC_END_CLOSED)
+	/* If the group has failed, what happened to TCP is only an effect of that. */
+	if (conn->error || conn->peer_end >= SMC_END_CLOSED || smc_group_has_failed(conn->group))
 		return;
 	conn->suspicion = error;
 	conn->out.owes_probe = true;

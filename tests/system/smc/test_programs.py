@@ -22,7 +22,7 @@ NGINX_CONF = """
         sendfile on;
         tcp_nopush on;
         server {{
-            listen {port} reuseport deferred;
+            listen {port} {reuseport} deferred;
             root /tmp;
         }}
     }}"""
@@ -94,8 +94,9 @@ class ProgramsWithStock(base.SmcTest):
         (self.lab.share / "page").write_bytes(random.Random(2).randbytes(70_000))
         for server, client in self.each_as_server():
             port = new_port()
-            (self.lab.share / "nginx.conf").write_text(
-                NGINX_CONF.format(port=port, temp_paths=temp_paths))
+            # Stock SMC refuses SO_REUSEPORT.
+            (self.lab.share / "nginx.conf").write_text(NGINX_CONF.format(
+                port=port, temp_paths=temp_paths, reuseport="reuseport" * (server is self.a)))
             (self.lab.share / "check.lua").write_text(WRK_SCRIPT)
             server.run("cp /share/page /tmp")
             web = self.start_server(server, port, nginx, "-e", "stderr", "-c", "/share/nginx.conf")

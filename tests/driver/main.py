@@ -14,6 +14,8 @@ from .report import Report
 
 TESTS = Path(__file__).resolve().parents[1]
 ONLY_BY_NAME = {"soak"}
+# These judge the models, not Verbena, and would take a run of everything past its hour.
+ONLY_IN_NAMED_SUITES = re.compile(r"OnStock\.")
 
 
 def find_suites() -> dict[str, Path]:
@@ -34,7 +36,7 @@ def main() -> int:
         prog="tests/run", description="Run test suites.",
         epilog=f"suites: {' '.join(suites)}")
     parser.add_argument("suites", nargs="*", metavar="SUITE",
-                        help="default: all but soak")
+                        help="default: all but soak, without the tests ...OnStock")
     parser.add_argument("-k", dest="pattern", default="",
                         help="only tests that this regular expression finds")
     parser.add_argument("--stack", choices=STACKS, default="verbena",
@@ -50,13 +52,16 @@ def main() -> int:
         parser.error(f"bad pattern '{options.pattern}': {error}")
     os.environ["VERBENA_STACK"] = options.stack
 
+    def is_selected(test: str) -> bool:
+        return bool(pattern.search(test) and
+                    (options.suites or not ONLY_IN_NAMED_SUITES.search(test)))
+
     report = Report()
     try:
         for name in dict.fromkeys(options.suites or [
                 name for name in suites if name not in ONLY_BY_NAME]):
             run = unit.run if suites[name].suffix == ".py" else tap.run
-            run(name, suites[name], lambda test: bool(pattern.search(test)),
-                report)
+            run(name, suites[name], is_selected, report)
     except KeyboardInterrupt:
         report.add(name, "interrupted", False)
     if not report.passed and not report.failed:

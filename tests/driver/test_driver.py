@@ -78,3 +78,9 @@ class Driver(unittest.TestCase):
         self.add("soak/run", "#!/bin/sh\necho not ok\n")
         self.expect("", 0, "1 passed, 0 failed")
         self.expect("soak", 1, "0 passed, 1 failed")
+
+    def test_the_stock_half_runs_only_in_a_named_suite(self):
+        self.add("some/test_cases.py", CASES.replace("Case(", "CaseOnStock("))
+        self.add("quick/run", "#!/bin/sh\necho ok good\n")
+        self.expect("-k good", 0, "1 passed, 0 failed")
+        self.expect("quick cases -k good", 0, "2 passed, 0 failed")

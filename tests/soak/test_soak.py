@@ -38,11 +38,20 @@ class SmcLikeTcp(Differential):
         self.check_seeds(range(20_000, 20_300), FALLEN_BACK)
 
 
-class SmcOnTheStockCore(unittest.TestCase):
-    def test_whole_suite(self):
-        done = subprocess.run([Path(__file__).parents[1] / "run", "smc", "--stack", "verbena-smc"],
+class OtherStacks(unittest.TestCase):
+    def run_suite(self, *arguments):
+        done = subprocess.run([Path(__file__).parents[1] / "run", *arguments],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.assertEqual(done.returncode, 0, done.stdout)
+
+    def test_smc_on_the_stock_core(self):
+        self.run_suite("smc", "--stack", "verbena-smc")
+
+    def test_stock_mlx4_on_its_model(self):
+        self.run_suite("mlx4", "-k", r"OnStock\.")
+
+    def test_stock_cxgb4_on_its_model(self):
+        self.run_suite("cxgb4", "-k", r"OnStock\.")
 
 
 class ComparisonOnPlain(Comparison, unittest.TestCase):

@@ -78,8 +78,8 @@ def _program():
 
 
 def _start(guest, role, target, port, steps):
-    target.run(["ip", "neigh", "replace", STRANGER, "dev", "eth0",
-                "lladdr", guest.interfaces[0].mac])
+    mac = guest.run("cat /sys/class/net/eth0/address").stdout.strip()
+    target.run(["ip", "neigh", "replace", STRANGER, "dev", "eth0", "lladdr", mac])
     return guest.start([_program(), role, STRANGER, target.ipv4, port,
                         *(step.hex() if isinstance(step, bytes) else step for step in steps)])
 

@@ -11,9 +11,11 @@ from .base import EID, check, counter, new_port, results, serve, smcctl
 from .netlink import ask, dump, shape
 
 
-def await_gid(guest, address):
+def await_gid(guest, address, namespace=None):
     gid = ipaddress.IPv6Address(address if ":" in address else f"::ffff:{address}").packed
     command = f"grep -qs {gid.hex(':', 2)} /sys/class/infiniband/mlx4_0/ports/1/gids/*"
+    if namespace:
+        command = f"ip netns exec {namespace} sh -c '{command}'"
     guest.wait_until(lambda: not guest.run(command, check=False).status, f"a GID for {address}")
 
 
@@ -127,8 +129,8 @@ class Versions(base.SmcTest):
                  "ip -n inner addr add 10.30.0.1/24 dev v300")
         self.b.run("ip link add link eth0 name v300 up type vlan id 300 && "
                    "ip addr add 10.30.0.2/24 dev v300")
-        for guest in self.guests:
-            await_gid(guest, f"10.30.0.{guest.number}")
+        await_gid(host, "10.30.0.1", "inner")
+        await_gid(self.b, "10.30.0.2")
         outside = [counter(host, f"SMC-R version {version}") for version in (1, 2)]
 
         # The host's EID does not hold in there.

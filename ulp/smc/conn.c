@@ -336,6 +336,8 @@ void smc_conn_orphan(struct smc_conn *conn)
 	guard(spinlock_bh)(&conn->lock);
 	conn->sk = NULL;
 	conn->orphan = true;
+	/* No Decline can reach it now, and it must notice when its link goes. */
+	conn->on_trial = false;
 	/* As with TCP, the last words of a container still get out. */
 	if (!is_flushed(conn))
 		conn->net = maybe_get_net(conn->group->net);

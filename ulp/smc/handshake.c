@@ -44,8 +44,8 @@
 /* Linux waits 6 s for our Accept or Confirm, and as a client 5 s for the link's outcome. */
 #define GROUP_TIME	(2 * HZ)
 #define RKEY_TIME	(3 * HZ)
-/* Also less than a link retries, so that the Decline finds the client's link still there. */
-#define LINK_TIME	(3 * HZ)
+/* A Linux client gives up on its link after about 3 s, and our Decline must be there before. */
+#define LINK_TIME	(2 * HZ)
 
 /* A step returns the next one, -EAGAIN to be run again after an event, or an errno to fail. */
 enum step {
@@ -288,7 +288,8 @@ static void leave_group(struct smc_handshake *hs)
 
 	if (!hs->conn) {
 		smc_group_leave(hs->group);
-	} else if (hs->rmb_disclosed) {
+	} else if (hs->rmb_disclosed && !hs->first_contact) {
+		/* A new group goes whole, and an abort would overtake our Decline. */
 		smc_conn_close(hs->conn, true);
 		smc_conn_orphan(hs->conn);
 	} else {

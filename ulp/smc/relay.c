@@ -7,6 +7,7 @@
 
 #include <net/tcp.h>
 
+#include "conn.h"
 #include "history.h"
 #include "socket.h"
 
@@ -74,6 +75,11 @@ void smc_relay_lend_file(struct smc_sock *smc, struct file *file)
 void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why)
 {
 	struct sock *tcp = smc->tcp->sk, *sk = &smc->sk;
+	enum smc_role role = smc->listener ? SMC_SERVER : SMC_CLIENT;
+
+	/* After a late Decline, the socket may have left its listener. */
+	if (smc->conn)
+		role = smc->conn->group->role;
 
 	lock_sock(tcp);
 	smc->tcp->state = smc->state;
@@ -87,7 +93,7 @@ void smc_sock_use_tcp(struct smc_sock *smc, struct smc_fallback why)
 	release_sock(tcp);
 	smc_relay_sync(smc);
 	smc->why = why;
-	smc_history_add(tcp, smc->listener ? SMC_SERVER : SMC_CLIENT, &why);
+	smc_history_add(tcp, role, &why);
 
 	guard(spinlock_irqsave)(&smc->tcp->wq.wait.lock);
 	smc_set_phase(smc, SMC_PHASE_TCP);

@@ -19,7 +19,8 @@
  *
  * - A connection has one owner at a time: the handshake, the socket, and after
  *   close() its own work item, which frees it once the peer has closed too. So
- *   a closed socket pins neither the module nor its network namespace.
+ *   a closed socket pins neither the module nor its network namespace, unless
+ *   it outlives close() for some seconds in case the server declines (late.c).
  *   Completions find a connection under RCU, or through a send slot, which it
  *   outlives.
  * - A group is reference counted: one for being registered, one a connection.

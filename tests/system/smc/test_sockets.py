@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Socket calls, with the results that TCP gives."""
 
+import contextlib
+
 from . import base
 from .base import EID, act, await_pause, new_port, results, resume, serve, smcctl, sockets
 
@@ -148,26 +150,46 @@ class SocketsWithStock(base.SmcTest):
 class LateFallback(base.SmcTest):
     order = base.LATE
 
-    def test_roce_is_blocked_towards_the_server(self):
-        """The client gets the server's CONFIRM LINK, so the Decline comes after connect()."""
-        # That ends our link groups. Only a first contact tests the link.
+    def reload(self):
+        """That ends the link groups, and only a first contact tests a link."""
         self.a.wait_for_file("/sys/module/smc/refcnt", "^1$")
         self.a.run("rmmod smc_diag smc")
         self.a.enable_smc(EID)
-        self.b.run("tc qdisc add dev eth0 ingress && tc filter add dev eth0 ingress protocol ip"
-                   " u32 match ip protocol 17 0xff match ip dport 4791 0xffff action drop")
 
-        for size in 100, 100_000:
-            with self.subTest("closed by then" if size == 100 else "still sending"):
-                port = new_port()
-                served = serve(self.b, port, f"accept; mode; exchange 0 {size}; sums; recv?")
-                called = act(self.a, f"""socket smc; connect {self.b.ipv4} {port}; mode;
-                    exchange {size} 0; sums; close""")
-                mode, sums = results(called)
-                self.assertEqual(mode, "mode SMC-R")
-                self.assertEqual(results(served),
-                                 ["mode TCP", f"sums 00000000 {sums.split()[1]}", "recv 0"])
-        self.b.run("tc qdisc del dev eth0 ingress")
+    @contextlib.contextmanager
+    def without_roce_towards(self, guest):
+        self.reload()
+        guest.run("tc qdisc add dev eth0 ingress && tc filter add dev eth0 ingress protocol ip"
+                  " u32 match ip protocol 17 0xff match ip dport 4791 0xffff action drop")
+        yield
+        guest.run("tc qdisc del dev eth0 ingress")
+
+    def send_and_close(self, server, client, size):
+        """Gives the mode that the client had when connect() returned."""
+        port = new_port()
+        served = serve(server, port, f"accept; mode; exchange 0 {size}; sums; recv?")
+        mode, sums = results(act(client, f"""socket smc; connect {server.ipv4} {port}; mode;
+            exchange {size} 0; sums; close"""))
+        self.assertEqual(results(served),
+                         ["mode TCP", f"sums 00000000 {sums.split()[1]}", "recv 0"])
+        return mode
+
+    def test_roce_is_blocked_towards_the_server(self):
+        """The client gets the server's CONFIRM LINK, so the Decline comes after connect()."""
+        with self.without_roce_towards(self.b):
+            for size in 100, 100_000:
+                with self.subTest("closed by then" if size == 100 else "still sending"):
+                    self.assertEqual(self.send_and_close(self.b, self.a, size), "mode SMC-R")
+        # Nothing of those connections may be left to run once the module has gone.
+        self.reload()
+
+    def test_roce_is_blocked_towards_our_server(self):
+        with self.without_roce_towards(self.a):
+            self.send_and_close(self.a, self.b, 100_000)
+
+
+class LateFallbackBetweenVerbenas(LateFallback):
+    stacks = base.BOTH_OURS
 
 
 class SocketsBetweenVerbenas(base.SmcTest):

@@ -27,9 +27,9 @@ static void set_mac(struct rig *rig, u8 last)
 	rtnl_unlock();
 }
 
-static void give_interface(struct rig *rig, const char *name)
+static void give_interface(struct rig *rig, struct net_device *ndev)
 {
-	rig->ndev = test_net_dummy(rig->test, &init_net, name);
+	rig->ndev = ndev;
 	set_mac(rig, 1);
 	rtnl_lock();
 	KUNIT_EXPECT_EQ(rig->test, ib_device_set_netdev(&rig->mock->ib, rig->ndev, 1), 0);
@@ -38,9 +38,11 @@ static void give_interface(struct rig *rig, const char *name)
 
 static struct rig make_rig(struct kunit *test, u32 protocols)
 {
+	/* The device holds its interface, so that must be made first to be removed last. */
+	struct net_device *ndev = test_net_dummy(test, &init_net, "gid0");
 	struct rig rig = { test, mock_alloc(test, RDMA_NODE_IB_CA, protocols) };
 
-	give_interface(&rig, "gid0");
+	give_interface(&rig, ndev);
 	return rig;
 }
 
@@ -189,6 +191,7 @@ static void renumbering_reuses_the_index(struct kunit *test)
 
 static void the_default_gid_stays_first(struct kunit *test)
 {
+	struct net_device *next = test_net_dummy(test, &init_net, "gid1");
 	struct rig rig = running_rig(test);
 
 	/* IPv6 keeps the link-local address that it made from the old MAC address. */
@@ -201,7 +204,7 @@ static void the_default_gid_stays_first(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&rig.mock->hardware_gids), 1);
 
 	hold(&rig, 0);
-	give_interface(&rig, "gid1");
+	give_interface(&rig, next);
 	KUNIT_EXPECT_EQ(test, index_of(&rig, DEFAULT_GID), 0);
 
 	/* What is in use is not taken from its user. */

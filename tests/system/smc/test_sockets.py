@@ -148,7 +148,8 @@ class SocketsWithStock(base.SmcTest):
 
 
 class LateFallback(base.SmcTest):
-    order = base.LATE
+    # It unloads the module, so the idle connections must have gone.
+    order = base.LAST
 
     def reload(self):
         """That ends the link groups, and only a first contact tests a link."""

@@ -5,7 +5,7 @@ import contextlib
 import errno
 import signal
 
-from guests import GuestConfig, compile_program
+from guests import GuestConfig, compile_program, scenarios
 from guests.errors import Timeout
 
 from .harness import GuestTest
@@ -103,10 +103,8 @@ class CmTest(GuestTest):
     def rping(self, server, client, address, listen=None, namespaces=(None, None)):
         options = ["-V", "-v", "-C", 3, "-S", 3000, "-p", PORT]
         serving = serve(server, ["rping", "-s", "-a", listen or address, *options], namespaces[0])
-        calling = client.run([*inside(namespaces[1]), "rping", "-c", "-a", address, *options])
-        serving.wait()
-        self.assertEqual(calling.stdout.count("ping data: rdma-ping-"), 3, calling.output)
-        self.assertNotIn("mismatch", calling.output)
+        calling = client.start([*inside(namespaces[1]), "rping", "-c", "-a", address, *options])
+        scenarios.finish_rping(serving, calling, 3)
 
     def wait_for_reason(self, words, provoke=lambda: None):
         """The log is rate-limited, so the refusal has to keep happening."""

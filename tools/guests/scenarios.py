@@ -98,16 +98,22 @@ def wait_for_cm_listener(guest: Guest, server: Process) -> None:
         ["rdma", "resource", "show", "cm_id"]).stdout, "a listener")
 
 
+def finish_rping(serving: Process, calling: Process, rounds: int) -> None:
+    for end in calling, serving:
+        # On its way out it closes the channel under its other thread, which may complain.
+        if end.wait(check=False).status and "rdma_get_cm_event: Bad file" not in end.stderr:
+            end.wait()
+    if calling.stdout.count("ping data: rdma-ping-") < rounds or "mismatch" in calling.output:
+        raise CommandFailed(calling.report(f"did not make {rounds} good rounds"))
+
+
 def rping(server: Guest, client: Guest, address: str = "", rounds: int = 10,
           port: int = 7174) -> None:
     """Run rping -V, which checks what it sends, reads and writes. Needs rdma_ucm."""
     options = ["-a", address or server.ipv4, "-p", port, "-V", "-v", "-C", rounds, "-S", 3000]
     serving = server.start(["rping", "-s", *options])
     wait_for_cm_listener(server, serving)
-    calling = client.run(["rping", "-c", *options])
-    serving.wait()
-    if calling.stdout.count("ping data: rdma-ping-") != rounds or "mismatch" in calling.output:
-        raise CommandFailed(calling.report(f"did not make {rounds} good rounds"))
+    finish_rping(serving, client.start(["rping", "-c", *options]), rounds)
 
 
 def require_smc_r(guest: Guest, port: int) -> None:

@@ -3,6 +3,10 @@
 #include "device.h"
 #include "group.h"
 
+/* A driver may raise a port's event before its query shows the change. Linux's mlx4 does. */
+#define LAG_TIME	(5 * HZ)
+#define LAG_POLL	(HZ / 20)
+
 static DECLARE_RWSEM(smc_devices_sem);
 static LIST_HEAD(smc_devices);
 
@@ -32,6 +36,14 @@ int smc_devices_walk(const struct net *net, int (*visit)(struct smc_device *dev,
 	return 0;
 }
 
+static bool lags(const struct smc_port *port)
+{
+	unsigned long said_at = READ_ONCE(port->said_at);
+
+	return said_at && port->active != READ_ONCE(port->said_active) &&
+	       time_in_range(jiffies, said_at, said_at + LAG_TIME);
+}
+
 static void read_ports(struct smc_device *dev)
 {
 	for (u32 num = 1; num <= dev->ib->phys_port_cnt; num++) {
@@ -42,16 +54,26 @@ static void read_ports(struct smc_device *dev)
 
 		WRITE_ONCE(port->nr_gids, known ? attr.gid_tbl_len : 0);
 		WRITE_ONCE(port->active, known && attr.state == IB_PORT_ACTIVE);
+		if (known && lags(port))
+			queue_delayed_work(smc_group_wq, &dev->event_work, LAG_POLL);
 	}
 }
 
 static void event_work(struct work_struct *work)
 {
-	struct smc_device *dev = container_of(work, struct smc_device, event_work);
+	struct smc_device *dev = container_of(work, struct smc_device, event_work.work);
 
 	if (!READ_ONCE(dev->lost))
 		read_ports(dev);
 	smc_groups_review_ports(NULL);
+}
+
+static void note_state(struct smc_device *dev, u32 num, bool active)
+{
+	if (!rdma_is_port_valid(dev->ib, num))
+		return;
+	WRITE_ONCE(dev->ports[num - 1].said_active, active);
+	WRITE_ONCE(dev->ports[num - 1].said_at, jiffies ?: 1);
 }
 
 static void on_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -61,15 +83,17 @@ static void on_event(struct ib_event_handler *handler, struct ib_event *event)
 	switch (event->event) {
 	case IB_EVENT_DEVICE_FATAL:
 		WRITE_ONCE(dev->lost, true);
-		fallthrough;
+		break;
 	case IB_EVENT_PORT_ACTIVE:
 	case IB_EVENT_PORT_ERR:
+		note_state(dev, event->element.port_num, event->event == IB_EVENT_PORT_ACTIVE);
+		break;
 	case IB_EVENT_GID_CHANGE:
-		queue_work(smc_group_wq, &dev->event_work);
 		break;
 	default:
-		break;
+		return;
 	}
+	mod_delayed_work(smc_group_wq, &dev->event_work, 0);
 }
 
 static bool is_suitable(struct ib_device *ib)
@@ -98,7 +122,7 @@ static int add_device(struct ib_device *ib)
 	dev->ib = ib;
 	refcount_set(&dev->users, 1);
 	init_completion(&dev->unused);
-	INIT_WORK(&dev->event_work, event_work);
+	INIT_DELAYED_WORK(&dev->event_work, event_work);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, on_event);
 	ib_set_client_data(ib, &smc_client, dev);
 	scoped_guard(rwsem_write, &smc_devices_sem)
@@ -106,8 +130,8 @@ static int add_device(struct ib_device *ib)
 
 	/* An event that comes during the first reading must lead to a second. */
 	ib_register_event_handler(&dev->events);
-	queue_work(smc_group_wq, &dev->event_work);
-	flush_work(&dev->event_work);
+	mod_delayed_work(smc_group_wq, &dev->event_work, 0);
+	flush_delayed_work(&dev->event_work);
 	return 0;
 }
 
@@ -118,7 +142,7 @@ static void remove_device(struct ib_device *ib, void *data)
 	scoped_guard(rwsem_write, &smc_devices_sem)
 		list_del(&dev->node);
 	ib_unregister_event_handler(&dev->events);
-	cancel_work_sync(&dev->event_work);
+	cancel_delayed_work_sync(&dev->event_work);
 
 	WRITE_ONCE(dev->lost, true);
 	smc_groups_review_ports(NULL);

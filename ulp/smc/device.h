@@ -8,6 +8,8 @@
 struct smc_port {
 	bool active;			/* written by event_work, as is the next */
 	int nr_gids;
+	bool said_active;		/* by its last event, whose handler writes these two */
+	unsigned long said_at;		/* jiffies */
 	atomic_t nr_links;
 };
 
@@ -17,7 +19,7 @@ struct smc_device {
 	refcount_t users;
 	struct completion unused;
 	struct ib_event_handler events;
-	struct work_struct event_work;
+	struct delayed_work event_work;
 	bool lost;			/* failed or being removed; set once */
 	struct smc_port ports[];	/* by port number - 1 */
 };

@@ -287,8 +287,12 @@ static int start_ports(struct ib_device *device)
 
 int ib_register_device(struct ib_device *device, const char *name, struct device *dma_device)
 {
+	static struct lock_class_key inside_rtnl;
 	int err;
 
+	/* Only RoCE takes the RTNL under it; see ib_port_stop(). */
+	if (device->node_type == RDMA_NODE_RNIC)
+		lockdep_set_class(&device->core->life_lock, &inside_rtnl);
 	guard(mutex)(&device->core->life_lock);
 
 	if (device->core->registered)

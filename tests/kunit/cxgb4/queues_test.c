@@ -21,6 +21,8 @@ struct bench {
 	struct completion limit_reached;
 };
 
+KUNIT_DEFINE_ACTION_WRAPPER(destroy_cq, ib_destroy_cq, struct ib_cq *);
+
 static void note_limit(struct ib_event *event, void *context)
 {
 	if (event->event == IB_EVENT_SRQ_LIMIT_REACHED)
@@ -48,8 +50,8 @@ static struct bench *set_up(struct kunit *test, bool with_srq)
 	bench->card = card_plug(test, T6_A0);
 	device = &bench->card->rnic->ib;
 	pd = kept(test, drop_pd, ib_alloc_pd(device, 0));
-	bench->cq = kept(test, drop_cq, ib_create_cq(device, NULL, NULL, NULL,
-						     &(struct ib_cq_init_attr) { 2 * DEPTH }));
+	bench->cq = kept(test, destroy_cq, ib_create_cq(device, NULL, NULL, NULL,
+							&(struct ib_cq_init_attr) { 2 * DEPTH }));
 	if (with_srq)
 		bench->srq = kept(test, drop_srq, ib_create_srq(pd, &shared));
 

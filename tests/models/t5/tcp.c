@@ -296,7 +296,8 @@ static void flush(struct tcb *tcb)
 		return;
 	pcb->mss = tcb->mss;
 	/* lwIP chose its first window for segments of 1460 bytes, and does not split ours. */
-	pcb->cwnd = max(pcb->cwnd, (tcpwnd_size_t)pcb->mss);
+	if (pcb->cwnd < pcb->mss)
+		pcb->cwnd = pcb->mss;
 	size = min(tcb->unsent.size, tcp_sndbuf(pcb));
 	if (size && tcp_write(pcb, tcb->unsent.data, size, TCP_WRITE_FLAG_COPY) == ERR_OK)
 		drop_front(&tcb->unsent, size);

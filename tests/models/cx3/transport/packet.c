@@ -215,7 +215,7 @@ static void build_network(const struct route *route, u8 *to, size_t len)
 	}
 	if (route->type != GID_PLAIN) {
 		if (!route->port->dev->roce_v2_port)
-			violation("roce-port", "a RoCE v2 packet before CONFIG_DEV has set its port");
+			violation("roce-port", "a RoCE v2 packet before CONFIG_DEV set its port");
 		field_set(to + header, UDP_SOURCE, route->source_port);
 		field_set(to + header, UDP_DESTINATION, route->port->dev->roce_v2_port);
 		field_set(to + header, UDP_LENGTH, len - header);

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from guests import STACKS
 
-from . import tap, unit
+from . import background, tap, unit
 from .report import Report
 
 TESTS = Path(__file__).resolve().parents[1]
 ONLY_BY_NAME = {"soak"}
+# These only compile and read, so they can wait for a processor as long as need be.
+BESIDE_THE_OTHERS = {"lint", "build"}
 # These judge the models, not Verbena, and would take a run of everything past its hour.
 ONLY_IN_NAMED_SUITES = re.compile(r"OnStock\.")
 
@@ -56,12 +58,14 @@ def main() -> int:
         return bool(pattern.search(test) and
                     (options.suites or not ONLY_IN_NAMED_SUITES.search(test)))
 
+    names = options.suites or [name for name in suites if name not in ONLY_BY_NAME]
+    beside = [name for name in names if name in BESIDE_THE_OTHERS and not options.suites]
     report = Report()
     try:
-        for name in dict.fromkeys(options.suites or [
-                name for name in suites if name not in ONLY_BY_NAME]):
-            run = unit.run if suites[name].suffix == ".py" else tap.run
-            run(name, suites[name], is_selected, report)
+        with background.running(beside, ["-k", options.pattern], report):
+            for name in dict.fromkeys(name for name in names if name not in beside):
+                run = unit.run if suites[name].suffix == ".py" else tap.run
+                run(name, suites[name], is_selected, report)
     except KeyboardInterrupt:
         report.add(name, "interrupted", False)
     if not report.passed and not report.failed:

@@ -11,11 +11,13 @@ class Report:
         self.failed: list[str] = []
         self._since = time.monotonic()
 
-    def add(self, suite: str, test: str, ok: bool, details: str = "") -> None:
-        """A test's time is all that has passed since the one before it."""
+    def add(self, suite: str, test: str, ok: bool, details: str = "",
+            seconds: float | None = None) -> None:
+        """By default, a test's time is all that has passed since the one before it."""
         now = time.monotonic()
-        print(f"{'ok  ' if ok else 'FAIL'} {now - self._since:6.1f}s  "
-              f"{suite}: {test}", flush=True)
+        if seconds is None:
+            seconds = now - self._since
+        print(f"{'ok  ' if ok else 'FAIL'} {seconds:6.1f}s  {suite}: {test}", flush=True)
         self._since = now
         if ok:
             self.passed += 1

@@ -84,3 +84,10 @@ class Driver(unittest.TestCase):
         self.add("quick/run", "#!/bin/sh\necho ok good\n")
         self.expect("-k good", 0, "1 passed, 0 failed")
         self.expect("quick cases -k good", 0, "2 passed, 0 failed")
+
+    def test_suites_that_run_beside_the_others_count(self):
+        self.add("lint/run", "#!/bin/sh\necho ok; echo not ok 2 - b; echo '# the reason'\n")
+        self.add("quick/run", "#!/bin/sh\necho ok\n")
+        self.assertRegex(self.expect("", 1, "2 passed, 1 failed"), "(?s)quick.*lint.*the reason")
+        self.add("lint/run", "#!/bin/sh\nkill -9 $PPID\n")
+        self.assertIn("ended early", self.expect("", 1, "1 passed, 1 failed"))

@@ -224,7 +224,7 @@ int ib_port_start(struct ib_port *port)
 	static struct lock_class_key inside_rtnl;
 	int err;
 
-	if (rdma_protocol_ib(port->device, port->num))
+	if (!rdma_protocol_roce(port->device, port->num))
 		lockdep_set_class(&port->cache_lock, &inside_rtnl);
 
 	/* Those of an earlier registration. */

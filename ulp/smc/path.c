@@ -200,7 +200,7 @@ static int search_device(struct smc_device *dev, void *arg)
 			continue;
 		note_progress(search, SMC_PATH_NO_GID);
 		if (search->fabric.version == SMC_V1 ? rdma_protocol_roce_eth_encap(dev->ib, port) :
-						       search->fabric.addr)
+						       !!search->fabric.addr)
 			search_gids(search, dev, port, &pnetid);
 	}
 	return search->fit == FIT_BEST;

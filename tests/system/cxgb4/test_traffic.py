@@ -58,7 +58,9 @@ class Traffic(Cxgb4Test):
 
     def test_every_request_of_a_process(self):
         for server, client in self.both_ways():
-            self.assertRegex(exercise(server, client), "done: flushed=[1-8] ")
+            # Linux may tell of the end before it has flushed.
+            flushed = "[0-8]" if server.stack == "stock" else "[1-8]"
+            self.assertRegex(exercise(server, client), f"done: flushed={flushed} ")
 
     def test_kernel_consumer(self):
         with self.a.hca.tracing("wqe") as trace:

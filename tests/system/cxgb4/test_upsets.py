@@ -98,22 +98,20 @@ class Busy(Cxgb4Test):
         self.a.wait_until(lambda: self.a.run(["test", "-e", SYSFS], check=False).status,
                           "the device to go", 30)
 
-
-class InUse(Busy):
-    order = UPSETTING
-
-    def rebind(self):
-        self.a.run(f"cd {DRIVER} && slot=$(echo 0*) && echo $slot >unbind && echo $slot >bind", 60)
-
     def assert_recovers(self):
         load_drivers(self.a)
         for server, client in self.both_ways():
             self.assert_connects(server, client)
 
-    def test_killed_process(self):
-        self.start_users()
-        for user in self.users:
-            user.stop()
+
+class Removal(Busy):
+    """Linux's provider tells a listener nothing, and waits for every program to let go."""
+
+    runs_on = ("verbena",)
+    order = UPSETTING
+
+    def rebind(self):
+        self.a.run(f"cd {DRIVER} && slot=$(echo 0*) && echo $slot >unbind && echo $slot >bind", 60)
 
     def test_removal(self):
         self.start_users()
@@ -129,6 +127,15 @@ class InUse(Busy):
         self.assert_users_were_told()
         self.rebind()
         self.assert_recovers()
+
+
+class InUse(Busy):
+    order = UPSETTING
+
+    def test_killed_process(self):
+        self.start_users()
+        for user in self.users:
+            user.stop()
 
     def test_unloading(self):
         self.assert_connects()
@@ -148,6 +155,7 @@ class InUse(Busy):
 
 
 class Reset(Busy):
+    runs_on = Removal.runs_on
     order = LAST
 
     def test_function_reset(self):

@@ -2,17 +2,27 @@
 /* Binding each client to each device, whichever comes first. */
 #include "core/device.h"
 
-/* Written when a client comes or goes; read when a device does. */
+/*
+ * A client comes or goes with both written, in this order. A device does with its
+ * own kind's read. RNICs have their own because a client may wait for the RTNL on
+ * any other device, and the removal of an RNIC must not; see ib_port_stop().
+ */
 static DECLARE_RWSEM(clients_lock);
+static DECLARE_RWSEM(rnic_clients_lock);
 static LIST_HEAD(clients);
 static DECLARE_BITMAP(slots_in_use, IB_MAX_CLIENTS);
+
+static struct rw_semaphore *lock_for(const struct ib_device *device)
+{
+	return device->node_type == RDMA_NODE_RNIC ? &rnic_clients_lock : &clients_lock;
+}
 
 static void bind_client(struct ib_device *device, struct ib_client *client)
 {
 	struct ib_device_core *core = device->core;
 	int err;
 
-	lockdep_assert_held(&clients_lock);
+	lockdep_assert_held(lock_for(device));
 
 	err = client->add ? client->add(device) : 0;
 	if (err) {
@@ -30,7 +40,7 @@ static void unbind_client(struct ib_device *device, struct ib_client *client)
 {
 	struct ib_device_core *core = device->core;
 
-	lockdep_assert_held(&clients_lock);
+	lockdep_assert_held(lock_for(device));
 
 	scoped_guard(rwsem_write, &core->bindings_lock) {
 		if (!core->bound[client->slot])
@@ -46,7 +56,7 @@ void ib_clients_add_device(struct ib_device *device)
 {
 	struct ib_client *client;
 
-	guard(rwsem_read)(&clients_lock);
+	guard(rwsem_read)(lock_for(device));
 
 	device->core->has_clients = true;
 	list_for_each_entry(client, &clients, list)
@@ -57,22 +67,22 @@ void ib_clients_remove_device(struct ib_device *device)
 {
 	struct ib_client *client;
 
-	guard(rwsem_read)(&clients_lock);
+	guard(rwsem_read)(lock_for(device));
 
 	device->core->has_clients = false;
 	list_for_each_entry_reverse(client, &clients, list)
 		unbind_client(device, client);
 }
 
-static void for_devices_in_service(struct ib_client *client,
+static void for_devices_in_service(struct rw_semaphore *lock, struct ib_client *client,
 				   void (*action)(struct ib_device *, struct ib_client *))
 {
 	struct ib_device *device;
 
-	lockdep_assert_held_write(&clients_lock);
+	lockdep_assert_held_write(lock);
 
 	for (unsigned long index = 0; (device = ib_registry_next(&index)); index++) {
-		if (device->core->has_clients)
+		if (lock_for(device) == lock && device->core->has_clients)
 			action(device, client);
 		put_device(&device->dev);
 	}
@@ -95,8 +105,11 @@ int ib_register_client(struct ib_client *client)
 				 IB_MAX_CLIENTS);
 
 	__set_bit(client->slot, slots_in_use);
-	list_add_tail(&client->list, &clients);
-	for_devices_in_service(client, bind_client);
+	scoped_guard(rwsem_write, &rnic_clients_lock) {
+		list_add_tail(&client->list, &clients);
+		for_devices_in_service(&rnic_clients_lock, client, bind_client);
+	}
+	for_devices_in_service(&clients_lock, client, bind_client);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(ib_register_client);
@@ -110,8 +123,11 @@ void ib_unregister_client(struct ib_client *client)
 {
 	guard(rwsem_write)(&clients_lock);
 
-	for_devices_in_service(client, unbind_client);
-	list_del(&client->list);
+	for_devices_in_service(&clients_lock, client, unbind_client);
+	scoped_guard(rwsem_write, &rnic_clients_lock) {
+		for_devices_in_service(&rnic_clients_lock, client, unbind_client);
+		list_del(&client->list);
+	}
 	__clear_bit(client->slot, slots_in_use);
 }
 EXPORT_SYMBOL_GPL(ib_unregister_client);

@@ -21,7 +21,7 @@
  *
  * 1. link_lock: the providers behind "rdma link add".
  * 2. life_lock, per device: registration, removal, a move between namespaces.
- * 3. clients_lock: the list of clients. Held for their add and remove.
+ * 3. clients_lock, then rnic_clients_lock: the list of clients. Held for their add and remove.
  * 4. bindings_lock, per device: the clients that are bound to it. Held for
  *    their other callbacks.
  * 5. ib_registry_lock: names, indexes, namespaces and sysfs views.
@@ -115,7 +115,7 @@ struct ib_device_core {
 	struct completion unused;
 	struct work_struct unregister_work;
 
-	bool has_clients;		/* clients_lock, and life_lock to change it */
+	bool has_clients;		/* its clients' lock, and life_lock to change it */
 	struct rw_semaphore bindings_lock;	/* guards @bound */
 	struct ib_client *bound[IB_MAX_CLIENTS];
 	void *client_data[IB_MAX_CLIENTS];

@@ -143,8 +143,11 @@ class Changes(SubnetTest):
     def test_new_manager_with_other_settings(self):
         events = Events(self.a)
         self.managed.start(PARTITIONS + " New=0x0123: ALL=full;", "0xfec0000000000077", 200)
-        for event in "CLIENT_REREGISTER", "LID_CHANGE", "PKEY_CHANGE", "GID_CHANGE":
+        for event in "CLIENT_REREGISTER", "LID_CHANGE", "PKEY_CHANGE":
             events.expect(event, port=2)
+        # Linux's core keeps this one to itself on InfiniBand.
+        if self.a.stack != "stock":
+            events.expect("GID_CHANGE", port=2)
         for name, value in (("lid", "0xc8"), ("sm_lid", "0xc9"), ("pkeys/1", "0x8123"),
                             ("gids/0", "fec0:0000:0000:0077:.*")):
             self.a.wait_for_file(self.managed.path(name), f"^{value}$", 10)

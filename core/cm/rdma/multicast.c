@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An id's multicast groups. The consumer attaches its QP; we see to the network. */
+#include <linux/rtnetlink.h>
+
 #include "id.h"
 #include "user.h"
 
@@ -24,10 +26,9 @@ static int check_join(struct rcm_id *id, const struct sockaddr *addr)
 	return rcm_settle_qkey(id, 0);
 }
 
-int rdma_join_multicast(struct rdma_cm_id *pub, struct sockaddr *addr, u8 join_state,
-			void *context)
+static int join(struct rcm_id *id, struct sockaddr *addr, u8 join_state, void *context,
+		bool in_rtnl)
 {
-	struct rcm_id *id = to_rcm(pub);
 	struct rcm_group *group;
 	int err;
 
@@ -35,6 +36,8 @@ int rdma_join_multicast(struct rdma_cm_id *pub, struct sockaddr *addr, u8 join_s
 	err = check_join(id, addr);
 	if (err)
 		return err;
+	if (id->port->transport->joins_in_rtnl && !in_rtnl)
+		return -EDEADLK;
 
 	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 	if (!group)
@@ -54,6 +57,20 @@ int rdma_join_multicast(struct rdma_cm_id *pub, struct sockaddr *addr, u8 join_s
 	list_add_tail(&group->in_id, &id->groups);
 	id->group_count++;
 	return 0;
+}
+
+/* The RTNL comes before an id's lock, which the removal of an RNIC waits for. */
+int rdma_join_multicast(struct rdma_cm_id *pub, struct sockaddr *addr, u8 join_state,
+			void *context)
+{
+	int err = join(to_rcm(pub), addr, join_state, context, false);
+
+	if (err != -EDEADLK)
+		return err;
+	rtnl_lock();
+	err = join(to_rcm(pub), addr, join_state, context, true);
+	rtnl_unlock();
+	return err;
 }
 EXPORT_SYMBOL(rdma_join_multicast);
 

@@ -121,14 +121,13 @@ static int join_socket(struct sock *sk, const struct in6_addr *ip, int ifindex)
 	};
 	int err = -EAFNOSUPPORT;
 
-	rtnl_lock();
+	ASSERT_RTNL();
 	lock_sock(sk);
 	if (ipv6_addr_v4mapped(ip))
 		err = ip_mc_join_group(sk, &request);
 	else if (IS_ENABLED(CONFIG_IPV6))
 		err = ipv6_stub->ipv6_sock_mc_join(sk, ifindex, ip);
 	release_sock(sk);
-	rtnl_unlock();
 	return err;
 }
 
@@ -221,5 +220,6 @@ const struct rcm_transport rcm_roce = {
 	.resolve_route = roce_resolve_route,
 	.adapt_path = roce_adapt_path,
 	.join = roce_join,
+	.joins_in_rtnl = true,
 	.leave = roce_leave,
 };

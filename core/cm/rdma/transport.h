@@ -61,6 +61,7 @@ struct rcm_manager {
  * @adapt_path: optional; completes a path that the consumer gave
  * @default_qkey: optional; the Q_Key of %RDMA_PS_IPOIB
  * @join: optional; joins a group and calls rcm_group_report(), now or later
+ * @joins_in_rtnl: @join needs the RTNL
  * @leave: no lock is held. No report follows its return.
  */
 struct rcm_transport {
@@ -74,6 +75,7 @@ struct rcm_transport {
 	void (*adapt_path)(struct rcm_id *id, struct sa_path_rec *path);
 	int (*default_qkey)(struct rcm_id *id, u32 *qkey);
 	int (*join)(struct rcm_id *id, struct rcm_group *group);
+	bool joins_in_rtnl;
 	void (*leave)(struct rcm_group *group);
 };
 

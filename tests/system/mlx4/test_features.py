@@ -20,6 +20,8 @@ class Queries(Mlx4Test):
     def allow_for_differences(self, ours, stock):
         # The stock provider has windows too, but reports none.
         stock["max_mw"] = stock["max_mr"]
+        # It reports this even of an adapter that, like the model, has no time stamps.
+        del stock["completion timestamp_mask"]
         # These are for raw packet QPs.
         stock["max_tso"] = "0"
         for name in "device_cap_flags", "device_cap_flags_ex":

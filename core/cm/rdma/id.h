@@ -33,8 +33,8 @@
  * administrator's callbacks, notifiers and rdma_notify(). They leave a note and
  * kick the id's one work item, which turns notes into events.
  *
- * The order is: a listener's handler_lock, its request's handler_lock, lock, the
- * RTNL, the device's lock, the namespace's port lock, news_lock.
+ * The order is: a listener's handler_lock, its request's handler_lock, the RTNL,
+ * lock, the device's lock, the namespace's port lock, news_lock.
  *
  * An id's memory is counted by ``ref``: the consumer, the queued work item, a
  * query and a look-up each hold it. What the id holds in turn (port, device,

@@ -135,16 +135,19 @@ static int join_socket(struct sock *sk, const struct in6_addr *ip, int ifindex)
  * Switches learn of members by IGMP or MLD. A socket that is never bound has the
  * stack speak them, and cleans up whatever becomes of the interface.
  */
-static int announce(struct rcm_id *id, struct rcm_group *group, int ifindex)
+static int announce(struct rcm_id *id, struct rcm_group *group, struct net_device *ndev)
 {
 	int family = ipv6_addr_v4mapped(&group->addr.ip) ? AF_INET : AF_INET6;
 	struct socket *socket;
 	int err;
 
+	/* The socket would have IPv6 loaded, which needs the RTNL. */
+	if (family == AF_INET6 && !rcu_access_pointer(ndev->ip6_ptr))
+		return rcm_refuse(id, RCM_JOIN, -EAFNOSUPPORT, "%s has no IPv6", ndev->name);
 	err = sock_create_kern(rcm_net(id), family, SOCK_DGRAM, IPPROTO_UDP, &socket);
 	if (err)
 		return err;
-	err = join_socket(socket->sk, &group->addr.ip, ifindex);
+	err = join_socket(socket->sk, &group->addr.ip, ndev->ifindex);
 	if (err) {
 		sock_release(socket);
 		return rcm_refuse(id, RCM_JOIN, err, "the IP stack would not join %s",
@@ -198,7 +201,7 @@ static int roce_join(struct rcm_id *id, struct rcm_group *group)
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
 	if (v2 && group->join_state != BIT(SENDONLY_FULLMEMBER_JOIN))
-		err = announce(id, group, ndev->ifindex);
+		err = announce(id, group, ndev);
 	if (!err) {
 		group_address(id, ndev, mgid, &attr);
 		rcm_group_report(group, 0, &attr, id->qkey);

@@ -12,10 +12,10 @@ static int find_active_port(struct smc_device *dev, void *ib)
 
 static bool becomes(struct mock_device *mock, bool active)
 {
-	for (int i = 0; i < 300; i++) {
+	for (int i = 0; i < 150; i++) {
 		if (smc_devices_walk(&init_net, find_active_port, &mock->ib) == active)
 			return true;
-		msleep(10);
+		msleep(20);
 	}
 	return false;
 }

@@ -406,15 +406,11 @@ struct card *card_plug(struct kunit *test, enum chip_type chip)
 	return card;
 }
 
-/* cxgb4 holds such a lock, which it also takes under the RTNL. */
 void card_report(struct card *card, enum cxgb4_state state)
 {
-	static DEFINE_MUTEX(uld_lock);
-
 	if (state == CXGB4_STATE_UP)
 		rtnl_lock();
-	scoped_guard(mutex, &uld_lock)
-		provider->state_change(card->handle, state);
+	provider->state_change(card->handle, state);
 	if (state == CXGB4_STATE_UP)
 		rtnl_unlock();
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Connections from rdma_cm through iw_cm to the adapter's messages, under lockdep. */
 #include <linux/net.h>
+#include <linux/rtnetlink.h>
 
 #include "hw/cxgb4/queues.h"
 #include "tests/kunit/cxgb4/peer.h"
@@ -367,6 +368,46 @@ static void a_fatal_error_ends_all_without_a_word(struct kunit *test)
 	EXPECT_SILENCE(test, card);
 }
 
+struct rtnl_hog {
+	struct work_struct work;
+	struct completion has_it;
+	struct completion may_go;
+	bool gave_up;
+};
+
+static void hog_rtnl(struct work_struct *work)
+{
+	struct rtnl_hog *hog = container_of(work, struct rtnl_hog, work);
+
+	rtnl_lock();
+	complete(&hog->has_it);
+	hog->gave_up = !wait_for_completion_timeout(&hog->may_go, 30 * HZ);
+	rtnl_unlock();
+}
+
+/* cxgb4 asks for it under a lock that it also takes inside the RTNL. */
+static void removal_does_not_wait_for_the_rtnl(struct kunit *test)
+{
+	struct consumer *client = connect(test);
+	struct card *card = test->priv;
+	struct rtnl_hog hog = {};
+
+	release_on_removal(client);
+	init_completion(&hog.has_it);
+	init_completion(&hog.may_go);
+	INIT_WORK_ONSTACK(&hog.work, hog_rtnl);
+	queue_work(system_unbound_wq, &hog.work);
+	wait_for_completion(&hog.has_it);
+
+	card_report(card, CXGB4_STATE_FATAL_ERROR);
+	card_report(card, CXGB4_STATE_DOWN);
+	complete(&hog.may_go);
+	flush_work(&hog.work);
+	destroy_work_on_stack(&hog.work);
+	KUNIT_EXPECT_FALSE(test, hog.gave_up);
+	KUNIT_EXPECT_NULL(test, client->id);
+}
+
 static void an_adapter_that_keeps_a_connection_is_given_up(struct kunit *test)
 {
 	struct consumer *client = connect(test);
@@ -447,6 +488,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_reply_must_fit_one_piece),
 	KUNIT_CASE(a_fault_is_told_to_the_peer),
 	KUNIT_CASE(a_fatal_error_ends_all_without_a_word),
+	KUNIT_CASE(removal_does_not_wait_for_the_rtnl),
 	KUNIT_CASE(an_adapter_that_keeps_a_connection_is_given_up),
 	KUNIT_CASE(a_port_is_the_hosts_or_the_adapters),
 	KUNIT_CASE(another_namespace_gets_no_wildcard),

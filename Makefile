@@ -18,7 +18,7 @@ path = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(patsubst ~%,%
 out := $(call path,$(O))
 
 .PHONY: modules modules_install guest-modules in-tree in-tree-undo tools models
-.PHONY: test soak demo shell clean help
+.PHONY: test soak bench demo shell clean help
 
 modules:
 	+@tools/build-modules $(core-flag) $(if $(KSRC),--source=$(call path,$(KSRC))) \
@@ -51,6 +51,11 @@ test soak:
 	@tools/install-deps
 	@tools/fetch-kernel image headers source >/dev/null
 	@$(afresh) tests/run $(if $(core-flag),--stack verbena-smc $(or $(SUITE),smc),$(SUITE))
+
+bench:
+	@tools/install-deps build demo system
+	@tools/fetch-kernel image headers >/dev/null
+	@$(afresh) tools/bench --chart Documentation/speed.svg $(PARTS)
 
 hca-flag := $(if $(HCA),--hca=$(call path,$(HCA)))
 hca-needs := $(if $(filter cxgb4,$(HCA)),source)
@@ -90,6 +95,7 @@ make guest-modules        build for the guests' kernel and print where
 make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
 make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core
 make soak                 run what takes too long for that
+make bench [PARTS=base]   measure speed beside stock Linux, and redraw the chart
 make clean                remove build/; the cache of kernels stays
 endef
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One guest: booting it, running commands in it, and judging its health."""
 
+import dataclasses
 import ipaddress
 import re
 import shlex
@@ -266,13 +267,24 @@ class Guest:
     def reload_modules(self) -> None:
         """Build our modules again, and load those that were loaded."""
         modules.build(self.stack, again=True)
-        self._tree = modules.assemble(debian_kernel(), self.stack,
-                                      self._directory)
-        names = self.unload_modules()
-        self.run(["ln", "-sfn", self._tree.directory,
-                  f"/lib/modules/{debian_kernel().release}"])
-        if names:
+        if names := self.switch_stack(self.stack):
             self.run(["modprobe", "-a", *names])
+
+    def switch_stack(self, stack: str) -> list[str]:
+        """Unload the modules, as unload_modules() does, and offer another stack's from now on.
+
+        A guest that booted with the stack verbena cannot see Debian's.
+        """
+        tree = modules.assemble(debian_kernel(), stack, self._directory)
+        names = self.unload_modules()
+        self.run(["ln", "-sfn", tree.directory, f"/lib/modules/{debian_kernel().release}"])
+        if self.stack == "stock":
+            # Those faults were not ours.
+            self.kernel_log()
+            self._log.take_fault()
+        self._tree = tree
+        self.config = dataclasses.replace(self.config, stack=stack)
+        return names
 
     # RDMA
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from . import host
 from .errors import CommandFailed, GuestError, tail
 from .guest import Guest
-from .process import Process
+from .process import TIMEOUT, Process
 
 VERBS_PORT = 18515
 TRANSFER_PORT = 18600
@@ -50,7 +50,7 @@ class Route:
 
 def verbs_pair(server: Guest, client: Guest, argv: Sequence[object],
                gid_option: str, ipv6: bool = False,
-               route: Route = Route()) -> tuple[Process, Process]:
+               route: Route = Route(), timeout: float = TIMEOUT) -> tuple[Process, Process]:
     """Run a program of rdma-core or perftest on the RDMA device at both ends.
 
     They swap addresses over TCP and IPv4; the GID decides what RoCE runs on.
@@ -62,8 +62,8 @@ def verbs_pair(server: Guest, client: Guest, argv: Sequence[object],
 
     serving = server.start(command(server))
     server.wait_for_port(VERBS_PORT, serving)
-    calling = client.run([*command(client), server.ipv4])
-    return serving.wait(), calling
+    calling = client.run([*command(client), server.ipv4], timeout)
+    return serving.wait(timeout), calling
 
 
 def pingpong(server: Guest, client: Guest, transport: str = "rc",
@@ -108,9 +108,9 @@ def finish_rping(serving: Process, calling: Process, rounds: int) -> None:
 
 
 def rping(server: Guest, client: Guest, address: str = "", rounds: int = 10,
-          port: int = 7174) -> None:
+          port: int = 7174, size: int = 3000) -> None:
     """Run rping -V, which checks what it sends, reads and writes. Needs rdma_ucm."""
-    options = ["-a", address or server.ipv4, "-p", port, "-V", "-v", "-C", rounds, "-S", 3000]
+    options = ["-a", address or server.ipv4, "-p", port, "-V", "-v", "-C", rounds, "-S", size]
     serving = server.start(["rping", "-s", *options])
     wait_for_cm_listener(server, serving)
     finish_rping(serving, client.start(["rping", "-c", *options]), rounds)

@@ -195,8 +195,8 @@ bool rxe_cq_add(struct ib_cq *ibcq, const struct ib_wc *wc, bool solicited)
 		cq->armed = 0;
 	}
 
-	/* A user's handler only wakes a process. The kernel's may post, or be posting now. */
-	if (ibcq->res.context)
+	/* The core's handlers only wake somebody. A consumer's may post, or be posting now. */
+	if (ibcq->res.context || ibcq->poller)
 		ib_cq_notify(ibcq);
 	else
 		tell_later(cq, PENDING_COMPLETION);

@@ -114,6 +114,12 @@ static inline void rxe_count_bytes(struct rxe_device *rxe, enum rxe_counter coun
 	this_cpu_add(rxe->counters->value[counter], bytes);
 }
 
+static inline void rxe_count_sent(struct rxe_device *rxe, u32 packets, u32 bytes)
+{
+	this_cpu_add(rxe->counters->value[RXE_SENT_PACKETS], packets);
+	rxe_count_bytes(rxe, RXE_SENT_BYTES, bytes);
+}
+
 struct rxe_device *rxe_device_alloc(const struct net_device *ndev);
 void rxe_device_release(struct ib_device *ibdev);
 void rxe_device_follow(struct rxe_device *rxe, const struct net_device *ndev);

@@ -25,7 +25,8 @@
  *
  * - The RTNL: devices, sockets, addresses and groups. Not on the data path.
  * - &rxe_qp.lock, with softirqs off: all of a QP's protocol state. Packets are
- *   handed to the IP stack under it, which keeps them in order.
+ *   handed to the IP stack under it, at the latest as it is unlocked, which keeps
+ *   them in order.
  * - One of &rxe_region.lock, with softirqs off, and &rxe_sq.post_lock,
  *   &rxe_rq.lock and &rxe_cq.lock, with interrupts off. The verbs that work in
  *   any context take only those three.
@@ -152,6 +153,12 @@ void rxe_qp_run(struct rxe_qp *qp)
 		rxe_qp_schedule(qp);
 }
 
+void rxe_qp_posted(struct rxe_qp *qp)
+{
+	if (!rxe_requests_may_linger(qp))
+		rxe_qp_run(qp);
+}
+
 /* From any context. */
 void rxe_qp_kick(struct rxe_qp *qp)
 {
@@ -160,7 +167,7 @@ void rxe_qp_kick(struct rxe_qp *qp)
 		return;
 	}
 	rxe_qp_lock(qp);
-	rxe_qp_run(qp);
+	rxe_qp_posted(qp);
 	rxe_qp_unlock(qp);
 }
 

@@ -22,6 +22,7 @@ static inline void rxe_qp_schedule(struct rxe_qp *qp)
 }
 
 void rxe_qp_run(struct rxe_qp *qp);
+void rxe_qp_posted(struct rxe_qp *qp);
 void rxe_qp_enter(struct rxe_qp *qp, enum ib_qp_state state);
 void rxe_qp_event(struct rxe_qp *qp, enum ib_event_type event);
 __printf(3, 4) __cold
@@ -37,6 +38,7 @@ static inline bool rxe_qp_sends(const struct rxe_qp *qp)
 
 /* requester.c */
 void rxe_send_requests(struct rxe_qp *qp, int *budget);
+bool rxe_requests_may_linger(struct rxe_qp *qp);
 void rxe_retire_requests(struct rxe_qp *qp);
 
 /* reliability.c */

@@ -4,8 +4,9 @@
 #include <linux/module.h>
 #include <linux/rtnetlink.h>
 
+#include "crc.h"
 #include "net.h"
-#include "output.h"
+#include "transmit.h"
 
 static LIST_HEAD(devices);	/* under the RTNL */
 
@@ -158,6 +159,7 @@ static int __init rxe_init(void)
 		rxe_net_exit();
 		return err;
 	}
+	rxe_crc_init();
 	rdma_link_register(&link_ops);
 	return 0;
 }
@@ -169,7 +171,8 @@ static void __exit rxe_exit(void)
 	ib_unregister_driver(RDMA_DRIVER_RXE);
 	unregister_netdevice_notifier(&interface_notifier);
 	rxe_net_exit();
-	rxe_output_exit();
+	rxe_transmit_exit();
+	rxe_crc_exit();
 }
 module_exit(rxe_exit);
 

@@ -1,38 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Wrapping a packet in UDP and IP and sending it, without flooding the host's queues. */
+/* Wrapping a packet in UDP and IP, and finding its way. */
 
-#include <linux/unaligned.h>
-#include <linux/wait_bit.h>
 #include <net/ip6_route.h>
 #include <net/ipv6_stubs.h>
 #include <net/route.h>
 
 #include "engine.h"
 
-/* A QP stops with this many packets in the host's queues, and goes on at half of it. */
-#define RXE_BACKLOG_LIMIT	64
-#define RXE_BACKLOG_RESUME	(RXE_BACKLOG_LIMIT / 2)
-
-/**
- * struct rxe_backlog - the packets of a QP that have not left the host; may outlive the QP
- * @count: how many they are, and one for the QP
- * @stopped: the QP waits for @count to fall
- * @qp: NULL once that is destroyed
- * @rcu: for freeing it
- */
-struct rxe_backlog {
-	atomic_t count;
-	bool stopped;
-	struct rxe_qp __rcu *qp;
-	struct rcu_head rcu;
-};
-
 /* Of a looped packet. */
 struct rxe_skb_cb {
 	u16 gid_index;
 };
-
-static atomic_t backlogs;
 
 static struct rxe_skb_cb *cb_of(struct sk_buff *skb)
 {
@@ -41,41 +19,8 @@ static struct rxe_skb_cb *cb_of(struct sk_buff *skb)
 
 int rxe_output_init(struct rxe_qp *qp)
 {
-	struct rxe_backlog *backlog = kzalloc(sizeof(*backlog), GFP_KERNEL_ACCOUNT);
-
-	if (!backlog)
-		return -ENOMEM;
-	atomic_set(&backlog->count, 1);
-	RCU_INIT_POINTER(backlog->qp, qp);
-	atomic_inc(&backlogs);
-	qp->output.backlog = backlog;
 	__skb_queue_head_init(&qp->output.looped);
-	return 0;
-}
-
-static void backlog_put(struct rxe_backlog *backlog)
-{
-	struct rxe_qp *qp;
-	int left;
-
-	guard(rcu)();
-	/* Fully ordered, against the barrier in rxe_output_has_room(). */
-	left = atomic_dec_return(&backlog->count);
-	if (!left) {
-		kfree_rcu(backlog, rcu);
-		if (atomic_dec_and_test(&backlogs))
-			wake_up_var(&backlogs);
-	} else if (left <= RXE_BACKLOG_RESUME && READ_ONCE(backlog->stopped)) {
-		WRITE_ONCE(backlog->stopped, false);
-		qp = rcu_dereference(backlog->qp);
-		if (qp)
-			rxe_qp_schedule(qp);
-	}
-}
-
-static void packet_left(struct sk_buff *skb)
-{
-	backlog_put(skb_shinfo(skb)->destructor_arg);
+	return rxe_transmit_init(qp);
 }
 
 /* The QP has stopped for good, but its peer may still wait for the last acknowledgment. */
@@ -86,9 +31,7 @@ void rxe_output_destroy(struct rxe_qp *qp)
 	local_bh_disable();
 	rxe_output_loop(rxe_of(qp), &out->looped);
 	local_bh_enable();
-
-	RCU_INIT_POINTER(out->backlog->qp, NULL);
-	backlog_put(out->backlog);
+	rxe_transmit_destroy(qp);
 }
 
 void rxe_output_drop_route(struct rxe_qp *qp)
@@ -98,28 +41,10 @@ void rxe_output_drop_route(struct rxe_qp *qp)
 	qp->output.route = NULL;
 }
 
-/* Packets that are still queued call back into the module. */
-void rxe_output_exit(void)
-{
-	wait_var_event(&backlogs, !atomic_read(&backlogs));
-	synchronize_rcu();
-}
-
 /* If there is no room for a packet, the QP is scheduled once there is. */
 bool rxe_output_has_room(struct rxe_qp *qp)
 {
-	struct rxe_backlog *backlog = qp->output.backlog;
-
-	lockdep_assert_held(&qp->lock);
-	if (skb_queue_len(&qp->output.looped) >= RXE_BACKLOG_LIMIT)
-		return false;
-	if (atomic_read(&backlog->count) <= RXE_BACKLOG_LIMIT)
-		return true;
-
-	WRITE_ONCE(backlog->stopped, true);
-	/* Either backlog_put() sees the flag, or we see its count. */
-	smp_mb();
-	return atomic_read(&backlog->count) <= RXE_BACKLOG_RESUME;
+	return skb_queue_len(&qp->output.looped) < RXE_BACKLOG_LIMIT && rxe_transmit_has_room(qp);
 }
 
 static struct dst_entry *route_ipv4(const struct net_device *ndev, const struct rxe_path *path,
@@ -252,64 +177,19 @@ static int put_transport(struct rxe_qp *qp, struct sk_buff *skb, const struct rx
 			     payload->access, &copy);
 }
 
-/* Sums the copy, which is still in the cache: the source may change at any time. */
-static void set_icrc(struct sk_buff *skb)
-{
-	u8 *rest = skb_transport_header(skb) + sizeof(struct udphdr) + RXE_BTH_LEN;
-	u8 *end = skb_tail_pointer(skb) - RXE_ICRC_LEN;
-	u32 crc = rxe_icrc_start(skb_network_header(skb), skb_transport_header(skb));
-
-	put_unaligned(rxe_icrc_finish(rxe_icrc_add(crc, rest, end - rest)), (__le32 *)end);
-}
-
-static int lose(struct rxe_qp *qp, enum rxe_counter counter, const char *why)
+/* This and the next return what rxe_output() does for such a packet. */
+int rxe_output_lose(struct rxe_qp *qp, enum rxe_counter counter, const char *why)
 {
 	rxe_count(rxe_of(qp), counter);
 	qp->output.trouble = why;
 	return 0;
 }
 
-static int try_later(struct rxe_qp *qp, const char *why)
+int rxe_output_later(struct rxe_qp *qp, const char *why)
 {
-	lose(qp, RXE_SEND_ERRORS, why);
+	rxe_output_lose(qp, RXE_SEND_ERRORS, why);
 	timer_reduce(&qp->timer, jiffies + 1);
 	return -EAGAIN;
-}
-
-static int transmit(struct rxe_qp *qp, struct sk_buff *skb, const struct rxe_address *source,
-		    const struct rxe_path *path)
-{
-	struct rxe_backlog *backlog = qp->output.backlog;
-	struct net *net = dev_net_rcu(source->ndev);
-	int result;
-
-	set_icrc(skb);
-	skb_dst_set(skb, dst_clone(qp->output.route));
-	skb->priority = rt_tos2priority(path->traffic_class);
-
-	/* QP1 serves every peer, and must not wait behind packets for one that has gone. */
-	if (qp->ibqp.qp_type != IB_QPT_GSI) {
-		atomic_inc(&backlog->count);
-		skb_shinfo(skb)->destructor_arg = backlog;
-		skb->destructor = packet_left;
-	}
-
-	if (skb->protocol == htons(ETH_P_IP))
-		result = ip_local_out(net, NULL, skb);
-	else
-		result = ip6_local_out(net, NULL, skb);
-	if (likely(!net_xmit_eval(result)))
-		return 0;
-	if (result != NET_XMIT_DROP && result != -ENOBUFS)
-		return lose(qp, RXE_SEND_ERRORS,
-			    result == -EMSGSIZE ? "packets are too big for the route" :
-						  "the IP stack refuses our packets");
-
-	/* Without a retry limit to end it, we only wait for a queue that is seen to move. */
-	if (qp->service != RXE_RC && atomic_read(&backlog->count) == 1)
-		return lose(qp, RXE_SEND_ERRORS, "the interface drops our packets");
-	WRITE_ONCE(backlog->stopped, true);
-	return try_later(qp, "the interface drops our packets");
 }
 
 static void loop_back(struct rxe_qp *qp, struct sk_buff *skb, const struct rxe_path *path)
@@ -358,7 +238,8 @@ static struct sk_buff *alloc_packet(const struct dst_entry *route, unsigned int 
 	if (route) {
 		const struct net_device *ndev = READ_ONCE(route->dev);
 
-		headroom += LL_RESERVED_SPACE(ndev) + route->header_len;
+		/* Whatever is put in front of a train is copied to each of its packets. */
+		headroom += NET_SKB_PAD + LL_RESERVED_SPACE(ndev) + route->header_len;
 		len += ndev->needed_tailroom;
 	}
 	skb = alloc_skb(headroom + len, GFP_ATOMIC | __GFP_NOWARN);
@@ -389,16 +270,17 @@ int rxe_output(struct rxe_qp *qp, const struct rxe_path *path, struct rxe_header
 
 	lockdep_assert_held(&qp->lock);
 	if (!source)
-		return lose(qp, RXE_DROP_NO_ROUTE, "our address or its interface is down");
+		return rxe_output_lose(qp, RXE_DROP_NO_ROUTE,
+				       "our address or its interface is down");
 	if (!rxe_local_peer(source, &path->destination)) {
 		route = find_route(&qp->output, source->ndev, path, port);
 		if (!route)
-			return lose(qp, RXE_DROP_NO_ROUTE, "there is no route");
+			return rxe_output_lose(qp, RXE_DROP_NO_ROUTE, "there is no route");
 	}
 
 	skb = alloc_packet(route, rxe_wire_len(h));
 	if (!skb)
-		return try_later(qp, "there is no memory for packets");
+		return rxe_output_later(qp, "there is no memory for packets");
 	h->pkey = IB_DEFAULT_PKEY_FULL;
 	h->migrated = true;
 	err = put_transport(qp, skb, h, payload);
@@ -407,15 +289,12 @@ int rxe_output(struct rxe_qp *qp, const struct rxe_path *path, struct rxe_header
 		return err;
 	}
 	push_udp_and_ip(skb, path, port);
+	skb->priority = rt_tos2priority(path->traffic_class);
 
 	qp->output.trouble = NULL;
 	if (route)
-		err = transmit(qp, skb, source, path);
-	else
-		loop_back(qp, skb, path);
-	if (!qp->output.trouble) {
-		rxe_count(rxe_of(qp), RXE_SENT_PACKETS);
-		rxe_count_bytes(rxe_of(qp), RXE_SENT_BYTES, rxe_wire_len(h));
-	}
-	return err;
+		return rxe_transmit(qp, dev_net_rcu(source->ndev), skb);
+	loop_back(qp, skb, path);
+	rxe_count_sent(rxe_of(qp), 1, rxe_wire_len(h));
+	return 0;
 }

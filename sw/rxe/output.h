@@ -7,7 +7,6 @@
 
 /**
  * struct rxe_output - a QP's way out; under the QP's lock
- * @backlog: counts its packets that wait in the host's queues
  * @looped: its packets to addresses of ours, on their way to rxe_output_loop()
  * @route: the route that it used last, or NULL
  * @route_path: what that was for
@@ -16,7 +15,6 @@
  * @trouble: why its last packet did not leave the host, or NULL
  */
 struct rxe_output {
-	struct rxe_backlog *backlog;
 	struct sk_buff_head looped;
 	struct dst_entry *route;
 	struct rxe_path route_path;
@@ -37,11 +35,12 @@ struct rxe_payload {
 int rxe_output_init(struct rxe_qp *qp);
 void rxe_output_destroy(struct rxe_qp *qp);
 void rxe_output_drop_route(struct rxe_qp *qp);
-void rxe_output_exit(void);
 
 bool rxe_output_has_room(struct rxe_qp *qp);
 int rxe_output(struct rxe_qp *qp, const struct rxe_path *path, struct rxe_header *h,
 	       const struct rxe_payload *payload);
+int rxe_output_lose(struct rxe_qp *qp, enum rxe_counter counter, const char *why);
+int rxe_output_later(struct rxe_qp *qp, const char *why);
 void rxe_output_loop(struct rxe_device *rxe, struct sk_buff_head *packets);
 
 #endif

@@ -378,6 +378,6 @@ int rxe_ring_doorbell(struct ib_qp *ibqp)
 		rxe_sq_discard(qp);
 		return rxe_refuse_early_send(qp);
 	}
-	rxe_qp_run(qp);
+	rxe_qp_posted(qp);
 	return 0;
 }

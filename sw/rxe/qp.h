@@ -9,6 +9,7 @@
 #include "output.h"
 #include "rq.h"
 #include "sq.h"
+#include "transmit.h"
 
 /**
  * struct rxe_requester - the sending side of a QP
@@ -20,6 +21,7 @@
  * @window: how far @psn may be ahead of @unacked
  * @since_ack_request: packets since one asked for an acknowledgment
  * @questions: requests in flight that take one of the responder's replies
+ * @lingering: posts whose requests wait for the next acknowledgment
  * @probing: the window is one packet, until that is acknowledged
  * @rewound: we have gone back to @unacked since that last moved
  * @rnr_wait: the QP's rnr_timer runs
@@ -43,6 +45,7 @@ struct rxe_requester {
 	u32 window;
 	u32 since_ack_request;
 	u32 questions;
+	u8 lingering;
 	bool probing;
 	bool rewound;
 	bool rnr_wait;
@@ -159,6 +162,7 @@ struct rxe_qp_attr {
  * @req: see there
  * @resp: see there
  * @output: see there
+ * @transmit: see there
  * @fault: the last check on a key that failed
  * @events: a bit for each &enum ib_event_type that @work has to report
  * @last_wqe_due: it has failed, and is yet to report that it is done with its SRQ
@@ -181,6 +185,7 @@ struct rxe_qp {
 	struct rxe_requester req;
 	struct rxe_responder resp;
 	struct rxe_output output;
+	struct rxe_transmit transmit;
 	struct rxe_fault fault;
 	unsigned long events;
 	bool last_wqe_due;
@@ -209,6 +214,8 @@ static inline void rxe_qp_lock(struct rxe_qp *qp)
 
 static inline void rxe_qp_unlock(struct rxe_qp *qp)
 {
+	if (qp->transmit.train)
+		rxe_transmit_flush(qp);
 	rcu_read_unlock();
 	spin_unlock_bh(&qp->lock);
 }

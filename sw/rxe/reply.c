@@ -102,8 +102,10 @@ static struct rxe_header response(const struct rxe_qp *qp, u8 code, u32 psn, u8 
 static int send_ack(struct rxe_qp *qp, u32 psn, u8 syndrome)
 {
 	struct rxe_header h = response(qp, RXE_ACKNOWLEDGE, psn, syndrome);
+	int err = rxe_output(qp, &qp->path, &h, NULL);
 
-	return rxe_output(qp, &qp->path, &h, NULL);
+	/* It stays due unless the host takes it. */
+	return err || !qp->transmit.train ? err : rxe_transmit_flush(qp);
 }
 
 static u8 reply_code(const struct rxe_reply *reply, bool last)

@@ -9,6 +9,12 @@
 
 #include "engine.h"
 
+/* Packets in flight that make a burst, and the posts that may then wait. */
+#define RXE_BURST		8
+#define RXE_MAX_LINGERING	32
+/* Of req->usual_wait: the peer is too far away for that if it answers later. */
+#define RXE_NEAR_WAIT		(8 * msecs_to_jiffies(4))
+
 /* Completes the requests that have nothing left to wait for. */
 void rxe_retire_requests(struct rxe_qp *qp)
 {
@@ -299,10 +305,28 @@ static bool send_packet(struct rxe_qp *qp, struct rxe_wqe *wqe)
 	return true;
 }
 
+/*
+ * For each post. Amid a burst, short messages wait for the acknowledgment that is
+ * due, and then go as one train.
+ */
+bool rxe_requests_may_linger(struct rxe_qp *qp)
+{
+	struct rxe_requester *req = &qp->req;
+	const struct rxe_wqe *wqe;
+
+	if (qp->state != IB_QPS_RTS || rxe_psn_distance(req->unacked, req->psn) < RXE_BURST ||
+	    req->questions || req->usual_wait > RXE_NEAR_WAIT)
+		return false;
+	wqe = rxe_sq_peek(qp, qp->sq.cursor);
+	return wqe && rxe_work_of(wqe)->flags & RXE_WORK_GATHERS && wqe->length <= qp->attr.mtu &&
+	       ++req->lingering < RXE_MAX_LINGERING;
+}
+
 void rxe_send_requests(struct rxe_qp *qp, int *budget)
 {
 	struct rxe_sq *sq = &qp->sq;
 
+	qp->req.lingering = 0;
 	for (; *budget > 0 && rxe_qp_sends(qp) && !qp->req.rnr_wait; --*budget) {
 		struct rxe_wqe *wqe = rxe_sq_peek(qp, sq->cursor);
 

@@ -49,8 +49,9 @@ static int init_for_user(struct rxe_qp *qp, struct ib_qp_cap *cap, u32 room,
 			    udata->context);
 	if (err)
 		return err;
+	/* The ring may have twice the slots that were asked for. */
+	sq->mask = roundup_pow_of_two(clamp(cap->max_send_wr, 1U, in_flight)) - 1;
 	cap->max_send_wr = sq->ring.mask;
-	sq->mask = min(sq->ring.mask, in_flight - 1);
 	sq->stride = struct_size_t(struct rxe_wqe, sge, cap->max_send_sge);
 	return 0;
 }

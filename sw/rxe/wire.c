@@ -2,13 +2,13 @@
 /* Building and parsing packets. These functions depend on their arguments alone. */
 
 #include <linux/bitfield.h>
-#include <linux/crc32.h>
 #include <linux/errno.h>
 #include <linux/ip.h>
 #include <linux/ipv6.h>
 #include <linux/udp.h>
 #include <linux/unaligned.h>
 
+#include "crc.h"
 #include "wire.h"
 
 /* The BTH is three words. Each of the last two ends in a 24-bit number, as DETH and AETH do. */
@@ -213,7 +213,7 @@ int rxe_parse_header(const u8 *bth, unsigned int wire_len, struct rxe_header *h)
 
 u32 rxe_icrc_add(u32 crc, const u8 *data, unsigned int len)
 {
-	return crc32_le(crc, data, len);
+	return rxe_crc32(crc, data, len);
 }
 
 /*

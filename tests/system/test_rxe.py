@@ -4,7 +4,8 @@
 import signal
 from dataclasses import dataclass
 
-from guests import compile_program, scenarios
+from guests import GuestConfig, compile_program, scenarios
+from guests.qemu import EMULATED_CPU
 
 from .harness import GuestTest
 
@@ -283,3 +284,12 @@ class Networks(RxeTest):
                              check=False)
         self.assertNotEqual(refused.status, 0)
         self.assertIn("UDP port 4791 is taken", refused.stderr)
+
+
+class CrcByTheProcessor(RxeTest):
+    stacks = (GuestConfig(qemu_args=("-cpu", f"{EMULATED_CPU},+pclmulqdq,+sse4.1,+ssse3")), "stock")
+
+    def test_stock_agrees(self):
+        self.assertEqual(self.a.read("/sys/module/crc32_pclmul/refcnt"), "1\n")
+        for server, client in (self.a, self.b), (self.b, self.a):
+            scenarios.pingpong(server, client, rounds=10, size=5000)

@@ -323,6 +323,73 @@ static void the_window_holds_and_a_nak_halves_it(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, silent(peer));
 }
 
+/* The stack numbers the packets of a train, and their ICRC covers that. */
+static unsigned int place_in_train(struct peer *peer)
+{
+	struct sk_buff *skb;
+	unsigned int place;
+	u8 *rest, *icrc;
+	u32 crc;
+
+	AWAIT(peer->test, (skb = skb_dequeue(&peer->heard)));
+	place = ntohs(ip_hdr(skb)->id);
+	rest = skb_network_header(skb) + UDP_IP_LEN + RXE_BTH_LEN;
+	icrc = skb_tail_pointer(skb) - RXE_ICRC_LEN;
+	crc = rxe_icrc_start(skb_network_header(skb), (u8 *)(ip_hdr(skb) + 1));
+	KUNIT_EXPECT_EQ(peer->test, get_unaligned_le32(icrc),
+			~rxe_icrc_add(crc, rest, icrc - rest));
+	kfree_skb(skb);
+	return place;
+}
+
+static void seem_fast_and_near(struct peer *peer)
+{
+	struct rxe_qp *qp = to_rxe_qp(peer->end->qp);
+
+	guard(rxe_qp)(qp);
+	qp->transmit.pace = U32_MAX;
+	qp->transmit.paced_at = jiffies;
+	qp->req.usual_wait = 0;
+}
+
+static void a_train_ends_with_its_first_shorter_packet(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	seem_fast_and_near(peer);
+	/* The first packet of a write has a longer header. */
+	bench_rdma(peer->end, IB_WR_RDMA_WRITE, 5 * 256 + 1, 1, 0);
+	for (int n = 0; n < 2; n++)
+		KUNIT_EXPECT_EQ(test, place_in_train(peer), n);
+	for (int n = 0; n < 4; n++)
+		KUNIT_EXPECT_EQ(test, place_in_train(peer), n);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void short_messages_wait_amid_a_burst(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	bench_send(peer->end, 8 * 256, 0);
+	for (int n = 0; n < 8; n++)
+		place_in_train(peer);
+	/* Not for a peer that is far away, or not yet known to be near. */
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 8);
+
+	seem_fast_and_near(peer);
+	for (int n = 0; n < 3; n++)
+		bench_send(peer->end, 1, 0);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+	seem_fast_and_near(peer);
+	SAY(peer, RXE_ACKNOWLEDGE, 8);
+	for (int n = 0; n < 3; n++)
+		KUNIT_EXPECT_EQ(test, place_in_train(peer), n);
+
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 12);
+}
+
 static void a_lost_response_is_asked_for_again(struct kunit *test)
 {
 	struct peer *peer = meet_without_probes(test);
@@ -400,6 +467,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_flush_needs_permission),
 	KUNIT_CASE_PARAM(invalid_requests_fail_the_qp, invalid_request_gen_params),
 	KUNIT_CASE(the_window_holds_and_a_nak_halves_it),
+	KUNIT_CASE(a_train_ends_with_its_first_shorter_packet),
+	KUNIT_CASE(short_messages_wait_amid_a_burst),
 	KUNIT_CASE(a_lost_response_is_asked_for_again),
 	KUNIT_CASE(a_response_cannot_write_to_a_send),
 	KUNIT_CASE_SLOW(silence_brings_probes_and_then_failure),

@@ -139,9 +139,12 @@ void smc_buf_unmap(struct smc_buf *buf, u8 place)
 		unmap_pages(buf, map, nr_pages(buf));
 }
 
-void smc_buf_clear(struct smc_buf *buf)
+/* Clears what the first @used bytes of a stream have been in. */
+void smc_buf_clear(struct smc_buf *buf, u64 used)
 {
-	for (unsigned int i = 0; i < nr_pages(buf); i++) {
+	unsigned int dirty = DIV_ROUND_UP(min_t(u64, used, buf->size), PAGE_SIZE);
+
+	for (unsigned int i = 0; i < dirty; i++) {
 		clear_highpage(buf->pages[i]);
 		for (struct smc_buf_map *map = buf->maps; map < buf->maps + SMC_LINK_PLACES; map++)
 			if (map->dma)

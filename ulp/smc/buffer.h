@@ -71,7 +71,7 @@ struct smc_buf *smc_buf_alloc(enum smc_buf_kind kind, u8 size_code);
 void smc_buf_free(struct smc_buf *buf);
 int smc_buf_map(struct smc_buf *buf, u8 place, struct ib_pd *pd);
 void smc_buf_unmap(struct smc_buf *buf, u8 place);
-void smc_buf_clear(struct smc_buf *buf);
+void smc_buf_clear(struct smc_buf *buf, u64 used);
 
 /* @pos is a byte count, which wraps around the ring. */
 void smc_buf_sync(struct smc_buf *buf, u8 place, u64 pos, u32 len);

@@ -469,9 +469,11 @@ static void release(struct smc_conn *conn, bool rmb_reusable)
 	if (conn->chan.target)
 		smc_rkeys_put(group, conn->chan.target);
 	if (conn->sndbuf)
-		smc_pool_return(group, conn->sndbuf, true);
+		smc_pool_return(group, conn->sndbuf, true, conn->count.tx_queued);
+	/* After an error, we have not followed what the peer wrote. */
 	if (conn->rmb)
-		smc_pool_return(group, conn->rmb, rmb_reusable);
+		smc_pool_return(group, conn->rmb, rmb_reusable,
+				conn->error ? U64_MAX : conn->count.rx_arrived);
 }
 
 /* After smc_channel_close(). Gives up the place in the group. Free @conn through RCU. */

@@ -36,6 +36,7 @@
 #include "history.h"
 #include "means.h"
 #include "stats.h"
+#include "sysctl.h"
 
 /* A Linux peer does its handshakes one at a time, so its answer can be long in coming. */
 #define PEER_TIME	(30 * HZ)
@@ -46,6 +47,10 @@
 #define RKEY_TIME	(3 * HZ)
 /* A Linux client gives up on its link after about 3 s, and our Decline must be there before. */
 #define LINK_TIME	(2 * HZ)
+
+#define ROOMY_CONNS	4
+#define ROOMY_SNDBUF	(2 * SMC_DEFAULT_BUFFER)	/* all that SO_SNDBUF reports */
+#define ROOMY_RMB	SZ_256K
 
 /* A step returns the next one, -EAGAIN to be run again after an event, or an errno to fail. */
 enum step {
@@ -313,13 +318,29 @@ static int connect_group(struct smc_handshake *hs, const struct smc_clc_offer *t
 	return 0;
 }
 
+/*
+ * In the default size a sender and its receiver take turns, and a buffer cannot
+ * grow later as TCP's does. So the first few connections of a group get more.
+ */
+static u32 buffer_size(const struct smc_handshake *hs, int option, u8 lock, u32 roomy)
+{
+	/* The socket layer doubles the sizes, to allow for overhead that we lack. */
+	u32 size = option / 2;
+
+	if (size != SMC_DEFAULT_BUFFER || hs->sk->sk_userlocks & lock ||
+	    READ_ONCE(hs->group->members) > ROOMY_CONNS)
+		return size;
+	return roomy;
+}
+
 static int create_conn(struct smc_handshake *hs)
 {
 	struct sock *sk = hs->sk;
 	struct smc_conn *conn;
 
-	/* The socket layer doubles the sizes, to allow for overhead that we lack. */
-	conn = smc_conn_create(hs->group, sk->sk_sndbuf / 2, sk->sk_rcvbuf / 2);
+	conn = smc_conn_create(hs->group,
+			       buffer_size(hs, sk->sk_sndbuf, SOCK_SNDBUF_LOCK, ROOMY_SNDBUF),
+			       buffer_size(hs, sk->sk_rcvbuf, SOCK_RCVBUF_LOCK, ROOMY_RMB));
 	if (IS_ERR(conn))
 		return decline(hs, conn == ERR_PTR(-ENOMEM) ? SMC_CAUSE_MEMORY :
 							      SMC_CAUSE_GROUP_ENDED);

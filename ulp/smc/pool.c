@@ -111,8 +111,8 @@ struct smc_buf *smc_pool_take(struct smc_group *group, enum smc_buf_kind kind, u
 	return NULL;
 }
 
-/* A buffer is not @reusable if the peer might still write to it. */
-void smc_pool_return(struct smc_group *group, struct smc_buf *buf, bool reusable)
+/* A buffer is not @reusable if the peer might still write to it. @used bytes have gone through. */
+void smc_pool_return(struct smc_group *group, struct smc_buf *buf, bool reusable, u64 used)
 {
 	struct smc_pool *pool = &group->pool;
 
@@ -124,7 +124,7 @@ void smc_pool_return(struct smc_group *group, struct smc_buf *buf, bool reusable
 	} else if (!reusable || pool->nr_idle[buf->kind] == IDLE_MAX) {
 		retire(group, buf);
 	} else {
-		smc_buf_clear(buf);
+		smc_buf_clear(buf, used);
 		buf->idle_since = jiffies;
 		pool->nr_idle[buf->kind]++;
 		list_add_tail(&buf->pool_node, &pool->idle[buf->kind]);

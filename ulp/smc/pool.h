@@ -19,7 +19,7 @@ struct smc_pool {
 
 void smc_pool_init(struct smc_pool *pool);
 struct smc_buf *smc_pool_take(struct smc_group *group, enum smc_buf_kind kind, u32 size);
-void smc_pool_return(struct smc_group *group, struct smc_buf *buf, bool reusable);
+void smc_pool_return(struct smc_group *group, struct smc_buf *buf, bool reusable, u64 used);
 void smc_pool_trim(struct smc_group *group);
 int smc_pool_map(struct smc_link *link);
 void smc_pool_unmap(struct smc_link *link);

@@ -11,8 +11,8 @@
 static const struct netns_smc defaults = {
 	.sysctl_autocorking_size	= SZ_64K,
 	.sysctl_smcr_testlink_time	= 30 * HZ,
-	.sysctl_wmem			= SZ_64K,
-	.sysctl_rmem			= SZ_64K,
+	.sysctl_wmem			= SMC_DEFAULT_BUFFER,
+	.sysctl_rmem			= SMC_DEFAULT_BUFFER,
 	.sysctl_max_links_per_lgr	= SMC_GROUP_MAX_LINKS,
 	.sysctl_max_conns_per_lgr	= SMC_GROUP_MAX_CONNS,
 };

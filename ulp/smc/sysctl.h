@@ -5,6 +5,8 @@
 
 #include <net/net_namespace.h>
 
+#define SMC_DEFAULT_BUFFER	SZ_64K
+
 /* The sizes of a connection's buffers, unless its program sets them. getsockopt() doubles them. */
 static inline int smc_sysctl_wmem(const struct net *net)
 {

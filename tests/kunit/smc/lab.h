@@ -61,6 +61,9 @@ static inline struct socket *open_socket(struct kunit *test, enum smc_role role)
 	struct socket *sock;
 
 	KUNIT_ASSERT_EQ(test, __sock_create(lab->net[role], AF_SMC, SOCK_STREAM, 0, &sock, 0), 0);
+	/* Buffers of 64 KiB, however few the connections are. */
+	sock->sk->sk_userlocks |= SOCK_BUF_LOCK_MASK;
+	smc_sk(sock->sk)->tcp->sk->sk_userlocks |= SOCK_BUF_LOCK_MASK;
 	return keep(test, sock);
 }
 

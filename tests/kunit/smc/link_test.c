@@ -48,6 +48,19 @@ static void reused_buffer_is_blank(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr_inv(lab->in, 0, CHUNK));
 }
 
+static void first_connections_get_more_room(struct kunit *test)
+{
+	struct lab *lab = test->priv;
+
+	smc_sk(lab->listener->sk)->tcp->sk->sk_userlocks &= ~SOCK_BUF_LOCK_MASK;
+	for (int i = 0; i < 5; i++) {
+		struct smc_conn *conn = conn_of(connect_pair(test, SMC_PHASE_RDMA).server);
+
+		KUNIT_EXPECT_EQ(test, conn->rmb->size, i < 4 ? SZ_256K : SZ_64K);
+		KUNIT_EXPECT_EQ(test, conn->sndbuf->size, i < 4 ? SZ_128K : SZ_64K);
+	}
+}
+
 static void idle_buffer_is_deleted_at_the_peer(struct kunit *test)
 {
 	struct pair kept = connect_pair(test, SMC_PHASE_RDMA);
@@ -437,6 +450,7 @@ static void groups_are_limited(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(reused_buffer_is_blank),
+	KUNIT_CASE_SLOW(first_connections_get_more_room),
 	KUNIT_CASE_SLOW(idle_buffer_is_deleted_at_the_peer),
 	KUNIT_CASE_SLOW(largest_buffer_is_made_of_single_pages),
 	KUNIT_CASE_SLOW(buffers_shrink_as_memory_runs_low),

@@ -146,7 +146,14 @@ class Operation(base.SmcTest):
                 mirror[name], mirror[f"PEER_{name}"] = mirror[f"PEER_{name}"], mirror[name]
             self.assertEqual(link["LINK_SMCR"], mirror)
 
+    def use_equal_buffers(self):
+        """With the default, our first connections get more."""
+        for guest in self.guests:
+            self.enterContext(self.settings(guest, rmem=32768, wmem=32768))
+
     def test_statistics(self):
+        self.use_equal_buffers()
+
         def read():
             return [dump(guest, "GET_STATS", "STATS")[0] for guest in self.guests]
 
@@ -164,7 +171,7 @@ class Operation(base.SmcTest):
                                                   "RX_BYTES")], [1, 1, 60002, 60002])
         for buffers in smcr["TX_RMB_STATS"], smcr["RX_RMB_STATS"]:
             self.assertEqual(buffers["ALLOC_CNT"] + buffers["REUSE_CNT"], 2)
-        self.assertEqual(after[0]["SMCR_TECH"]["RX_RMB_USAGE"], 2 * 65536)
+        self.assertEqual(after[0]["SMCR_TECH"]["RX_RMB_USAGE"], 2 * 32768)
         self.assertEqual(dump(self.a, "GET_STATS", "STATS", IN_NEW_NAMESPACE)[0],
                          growth(after[0], after[0]))
 
@@ -182,6 +189,8 @@ class Operation(base.SmcTest):
         self.assertEqual((len(replies), replies[0]["FBACK_STATS"]["SRV_CNT"]), (4, 3))
 
     def test_diag(self):
+        self.use_equal_buffers()
+
         def comparable(guest, port):
             entries = netlink.diag(guest, port)
             for entry in entries:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Wrapping a packet in UDP and IP, and finding its way. */
 
+#include <net/ip.h>
 #include <net/ip6_route.h>
 #include <net/ipv6_stubs.h>
 #include <net/route.h>
@@ -158,6 +159,20 @@ static void push_udp_and_ip(struct sk_buff *skb, const struct rxe_path *path, __
 	skb_reset_network_header(skb);
 }
 
+/*
+ * A connection's MTU is fixed, and the interface's may shrink under it. A peer
+ * in software sees the packet put together again; an adapter drops the pieces.
+ */
+static void allow_fragments(struct rxe_qp *qp, struct net *net, struct sk_buff *skb)
+{
+	skb->ignore_df = true;
+	if (skb->protocol == htons(ETH_P_IP)) {
+		ip_hdr(skb)->frag_off = 0;
+		ip_select_ident(net, skb, NULL);
+	}
+	qp->output.trouble = "packets are above the route's MTU, and go in fragments";
+}
+
 /* Everything from the BTH on, with zeros for the ICRC. */
 static int put_transport(struct rxe_qp *qp, struct sk_buff *skb, const struct rxe_header *h,
 			 const struct rxe_payload *payload)
@@ -292,6 +307,8 @@ int rxe_output(struct rxe_qp *qp, const struct rxe_path *path, struct rxe_header
 	skb->priority = rt_tos2priority(path->traffic_class);
 
 	qp->output.trouble = NULL;
+	if (route && qp->service != RXE_UD && unlikely(skb->len > dst_mtu(route)))
+		allow_fragments(qp, dev_net_rcu(source->ndev), skb);
 	if (route)
 		return rxe_transmit(qp, dev_net_rcu(source->ndev), skb);
 	loop_back(qp, skb, path);

@@ -223,7 +223,7 @@ static void start_train(struct rxe_qp *qp, struct net *net, struct sk_buff *skb)
 	tx->count = 1;
 	tx->size = skb->len;
 	tx->net = net;
-	tx->limit = may_gather(qp) ? train_limit(tx) : 1;
+	tx->limit = may_gather(qp) && !skb->ignore_df ? train_limit(tx) : 1;
 }
 
 static void attach(struct rxe_transmit *tx, struct sk_buff *skb)

@@ -10,19 +10,33 @@ static bool may_use(const struct rcm_id *id, const struct rcm_port *port)
 	return !id->port || id->port == port;
 }
 
-/* The GID that stands for the address @ip of @ndev, an interface in the id's namespace. */
+static bool is_on(const struct rcm_port *port, const struct net_device *ndev)
+{
+	struct net_device *own = ib_device_get_netdev(port->device->ib, port->num);
+
+	dev_put(own);
+	return own == ndev;
+}
+
+/*
+ * The GID that stands for the address @ip of @ndev, an interface in the id's namespace.
+ * A port on @ndev itself comes before one further down, as it is the one that hears replies.
+ */
 int rcm_source_by_ip(struct rcm_id *id, struct net_device *ndev, const struct in6_addr *ip,
 		     bool routed, struct rcm_source *source)
 {
-	struct rcm_port *port = NULL;
+	for (int own = true; own >= false; own--) {
+		struct rcm_port *port = NULL;
 
-	while ((port = rcm_next_port(rcm_net(id), port))) {
-		if (!may_use(id, port))
-			continue;
-		source->port = port;
-		source->sgid = port->transport->source_gid(port, ndev, ip, routed, &source->pkey);
-		if (!IS_ERR(source->sgid))
-			return 0;
+		while ((port = rcm_next_port(rcm_net(id), port))) {
+			if (!may_use(id, port) || is_on(port, ndev) != own)
+				continue;
+			source->port = port;
+			source->sgid = port->transport->source_gid(port, ndev, ip, routed,
+								   &source->pkey);
+			if (!IS_ERR(source->sgid))
+				return 0;
+		}
 	}
 	return -ENODEV;
 }

@@ -241,7 +241,8 @@ void ib_resources_init(struct ib_device *device)
 {
 	for (int type = 0; type < IB_RES_TYPES; type++) {
 		mutex_init(&device->core->resources[type].lock);
-		xa_init_flags(&device->core->resources[type].ids, XA_FLAGS_ALLOC);
+		xa_init_flags(&device->core->resources[type].ids,
+			      XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	}
 }
 

@@ -136,7 +136,7 @@ int uverbs_map_for_dma(struct uverbs_call *call, struct ib_umem *umem)
 
 	err = sg_alloc_table_from_pages_segment(&table, umem->pages, umem->npages, 0,
 						umem->npages << PAGE_SHIFT,
-						ib_dma_max_seg_size(device), GFP_KERNEL);
+						ib_dma_max_seg_size(device), GFP_KERNEL_ACCOUNT);
 	if (err)
 		return err;
 	err = dma_map_sgtable(device->dma_device, &table, direction_of(umem), 0);

@@ -304,8 +304,8 @@ struct rxe_device *rxe_device_alloc(const struct net_device *ndev)
 		return NULL;
 	}
 	xa_init(&rxe->addresses);
-	xa_init_flags(&rxe->regions, XA_FLAGS_ALLOC1);
-	xa_init_flags(&rxe->handles, XA_FLAGS_ALLOC1);
+	xa_init_flags(&rxe->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&rxe->handles, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&rxe->node);
 	INIT_LIST_HEAD(&rxe->groups);
 

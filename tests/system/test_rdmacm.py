@@ -252,6 +252,12 @@ class Local(CmTest):
         for scenario in "malformed", "bad-response", "unprivileged", "limits":
             self.a.run(commands(self.a, scenario))
 
+    def test_unread_events_are_charged(self):
+        self.a.run(["sh", "-ec", """
+            mount -t cgroup2 cgroup2 /sys/fs/cgroup; cd /sys/fs/cgroup
+            echo +memory >cgroup.subtree_control; mkdir charged; echo $$ >charged/cgroup.procs
+            exec "$@" """, "-", *commands(self.a, "charged")])
+
     def test_kill(self):
         argv = ["rping", "-a", self.a.ipv4, "-p", PORT, "-v"]
         server = serve(self.a, [*argv, "-s"])

@@ -327,7 +327,7 @@ EXPORT_SYMBOL_GPL(ib_destroy_cm_id);
 
 int __init ibcm_conns_init(void)
 {
-	ibcm_conn_cache = KMEM_CACHE(ibcm_conn, 0);
+	ibcm_conn_cache = KMEM_CACHE(ibcm_conn, SLAB_ACCOUNT);
 	if (!ibcm_conn_cache)
 		return -ENOMEM;
 

@@ -75,7 +75,8 @@ static bool enlist(struct rcm_attachment *attachment)
 /* Returns the attachment, or an ERR_PTR(): -ENODEV if the device is being removed. */
 struct rcm_attachment *rcm_attach(struct rcm_id *id, struct rcm_device *device)
 {
-	struct rcm_attachment *attachment __free(kfree) = kzalloc(sizeof(*attachment), GFP_KERNEL);
+	struct rcm_attachment *attachment __free(kfree) = kzalloc(sizeof(*attachment),
+								  GFP_KERNEL_ACCOUNT);
 	int err;
 
 	lockdep_assert_held(&id->lock);

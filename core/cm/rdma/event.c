@@ -3,6 +3,8 @@
  * The way of an event to the consumer. Whoever has news calls rcm_event_begin(),
  * decides under the locks what event that makes, and calls rcm_event_end().
  */
+#include <linux/sched/mm.h>
+
 #include "id.h"
 
 /* Storage clients reconnect to write back memory, so this has to work when there is none. */
@@ -50,8 +52,12 @@ int rcm_event_end(struct rcm_id *id, struct rdma_cm_event *event)
 		rcm_set_state(id, rcm_after_event(id->state, event->event));
 	mutex_unlock(&id->lock);
 
-	if (report)
+	if (report) {
+		struct mem_cgroup *usual = set_active_memcg(id->memcg);
+
 		verdict = id->pub.event_handler(&id->pub, event);
+		set_active_memcg(usual);
+	}
 	if (verdict) {
 		guard(mutex)(&id->lock);
 		rcm_set_state(id, RCM_DESTROYED);

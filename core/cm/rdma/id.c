@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of an id. See "Locks and lifetimes" in id.h. */
+#include <linux/memcontrol.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 
@@ -26,6 +27,7 @@ struct rcm_id *rcm_id_create(struct net *net, enum rdma_ucm_port_space ps, enum 
 	kref_init(&id->ref);
 	id->module = module;
 	id->pid = get_pid(pid);
+	id->memcg = module ? NULL : get_mem_cgroup_from_mm(NULL);
 	INIT_DELAYED_WORK(&id->work, rcm_work);
 	mutex_init(&id->handler_lock);
 	mutex_init(&id->lock);
@@ -90,6 +92,7 @@ static void id_free(struct kref *ref)
 
 	put_net(rcm_net(id));
 	put_pid(id->pid);
+	mem_cgroup_put(id->memcg);
 	kfree(id);
 }
 

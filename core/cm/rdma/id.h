@@ -63,6 +63,7 @@ struct rcm_options {
  * @ref: counts its memory
  * @module: the kernel consumer that owns it, or NULL; constant
  * @pid: the process that owns it, or NULL; constant
+ * @memcg: that process's cgroup, for what workers allocate on its behalf; constant
  * @work: turns what has become due into events
  * @handler_lock: see "Locks and lifetimes"
  * @lock: guards the rest of @pub, and the fields from here to @news_lock
@@ -101,6 +102,7 @@ struct rcm_id {
 	struct kref ref;
 	const char *module;
 	struct pid *pid;
+	struct mem_cgroup *memcg;
 	struct delayed_work work;
 	struct mutex handler_lock;	/* see above */
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Listeners, and the new ids that requests come on. */
+#include <linux/sched/mm.h>
+
 #include "id.h"
 #include "user.h"
 
@@ -318,17 +320,8 @@ static int offer_locked(struct rcm_id *listener, struct rcm_id *id,
 	return err;
 }
 
-/**
- * rcm_offer() - give a request its id, and the consumer the event
- * @listener: from rcm_find_listener()
- * @request: the request
- * @event: %RDMA_CM_EVENT_CONNECT_REQUEST with its parameters
- *
- * Return: 0 if the id now owns request->conn. Otherwise that stays the caller's:
- * after -ENOMEM the peer should try again, and after anything else give up.
- */
-int rcm_offer(struct rcm_id *listener, const struct rcm_request *request,
-	      struct rdma_cm_event *event)
+static int offer(struct rcm_id *listener, const struct rcm_request *request,
+		 struct rdma_cm_event *event)
 {
 	struct rcm_id *id;
 	int err;
@@ -358,5 +351,24 @@ int rcm_offer(struct rcm_id *listener, const struct rcm_request *request,
 		rcm_finish_destroy(id);
 	}
 	rcm_id_put(id);
+	return err;
+}
+
+/**
+ * rcm_offer() - give a request its id, and the consumer the event
+ * @listener: from rcm_find_listener()
+ * @request: the request
+ * @event: %RDMA_CM_EVENT_CONNECT_REQUEST with its parameters
+ *
+ * Return: 0 if the id now owns request->conn. Otherwise that stays the caller's:
+ * after -ENOMEM the peer should try again, and after anything else give up.
+ */
+int rcm_offer(struct rcm_id *listener, const struct rcm_request *request,
+	      struct rdma_cm_event *event)
+{
+	struct mem_cgroup *usual = set_active_memcg(listener->memcg);
+	int err = offer(listener, request, event);
+
+	set_active_memcg(usual);
 	return err;
 }

@@ -71,7 +71,7 @@ static int handle_request(struct ucm_id *listener, struct rdma_cm_id *cm,
 	if (ucm_file_is_full(listener->file))
 		return ib_refuse(NULL, "connection request", -ENOMEM,
 				 "the listener's file is at the limit of %u ids", UCM_MAX_IDS);
-	event = make_event(listener, cm, news, GFP_KERNEL);
+	event = make_event(listener, cm, news, GFP_KERNEL_ACCOUNT);
 	if (!event)
 		return -ENOMEM;
 	event->request = ucm_id_new();
@@ -100,7 +100,7 @@ int ucm_handle_event(struct rdma_cm_id *cm, struct rdma_cm_event *news)
 		return 0;
 
 	/* Nobody could be told of a failure, and the process would wait for ever. */
-	event = make_event(id, cm, news, GFP_KERNEL | __GFP_NOFAIL);
+	event = make_event(id, cm, news, GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 	if (news->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
 	    news->event == RDMA_CM_EVENT_MULTICAST_ERROR) {
 		event->group = (struct ucm_group *)news->param.ud.private_data;

@@ -204,6 +204,34 @@ static void limits(char **args)
 	OK(SEND(fd, RESOLVE_IP, resolve_ip, 0, .dst_addr = ipv4(own, 1), .id = id));
 }
 
+static long charged_bytes(void)
+{
+	FILE *file = fopen("/sys/fs/cgroup/charged/memory.current", "r");
+	long bytes;
+
+	CHECK(file && fscanf(file, "%ld", &bytes) == 1);
+	fclose(file);
+	return bytes;
+}
+
+/* A worker makes them, but they are the process's. Each lookup fails, for want of an interface. */
+static void events_are_charged(char **args)
+{
+	struct sockaddr_in nowhere = { AF_INET, .sin_addr = { htonl(0xc0000201) } };
+	int fd = open_channel(), events = 0;
+	uint32_t id = create(fd, RDMA_PS_TCP);
+	long before = charged_bytes();
+
+	for (;;) {
+		if (SEND(fd, RESOLVE_IP, resolve_ip, 0, .dst_addr = ipv4(nowhere, 1), .id = id) > 0)
+			events++;
+		else if (errno != EINVAL)
+			break;
+	}
+	CHECK(errno == ENOBUFS && events >= 4096);
+	CHECK(charged_bytes() - before > events * (long)sizeof(struct rdma_ucm_event_resp) / 2);
+}
+
 #define THREADS	4
 #define SLOTS	6
 
@@ -344,6 +372,7 @@ int main(int argc, char **argv)
 		{ "bad-response", bad_response_loses_nothing },
 		{ "unprivileged", unprivileged },
 		{ "limits", limits },
+		{ "charged", events_are_charged },
 		{ "race", race },
 		{}
 	};

@@ -57,7 +57,7 @@ int ib_find_cached_pkey(struct ib_device *device, u32 port, u16 pkey, u16 *index
 	u16 partition = pkey & ~IB_PKEY_FULL_MEMBER;
 	int found = -ENOENT;
 
-	if (!rdma_is_port_valid(device, port))
+	if (ib_check_port(device, "find_cached_pkey", port))
 		return -EINVAL;
 
 	/* Partition 0 is what an unused entry has. */

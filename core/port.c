@@ -84,7 +84,7 @@ int ib_port_refresh(struct ib_port *port, bool tables_too)
 
 int ib_get_cached_lmc(struct ib_device *device, u32 port, u8 *lmc)
 {
-	if (!rdma_is_port_valid(device, port))
+	if (ib_check_port(device, "get_cached_lmc", port))
 		return -EINVAL;
 	*lmc = READ_ONCE(ib_port_of(device, port)->lmc);
 	return 0;
@@ -93,7 +93,7 @@ EXPORT_SYMBOL_GPL(ib_get_cached_lmc);
 
 int ib_get_cached_port_state(struct ib_device *device, u32 port, enum ib_port_state *state)
 {
-	if (!rdma_is_port_valid(device, port))
+	if (ib_check_port(device, "get_cached_port_state", port))
 		return -EINVAL;
 	*state = READ_ONCE(ib_port_of(device, port)->state);
 	return 0;
@@ -187,7 +187,7 @@ int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width)
 {
 	int mbps;
 
-	if (!rdma_is_port_valid(device, port))
+	if (ib_check_port(device, "get_eth_speed", port))
 		return -EINVAL;
 	mbps = ethernet_mbps(ib_port_of(device, port));
 	if (mbps < 0)

@@ -85,7 +85,8 @@ void ib_qp_failed(struct ib_qp *qp, enum ib_qp_state state, const char *fmt, ...
 	vscnprintf(reason, sizeof(reason), fmt, args);
 	va_end(args);
 
-	trace_ib_qp_failure(qp->device->name, qp->qp_num, ib_qp_state_name(state), reason);
+	trace_ib_qp_failure(qp->device->name, qp->qp_num, pid_nr(qp->res.pid),
+			    ib_qp_state_name(state), reason);
 	if (!may_log(qp->device))
 		return;
 	name_owner(owner, &qp->res);

@@ -160,11 +160,12 @@ static ssize_t lifespan_store(struct ib_device *device, u32 port, struct ib_port
 			      const char *buf, size_t count)
 {
 	unsigned int ms;
-	int err = kstrtouint(buf, 10, &ms) ?:
-		  ib_check_range(device, "set_lifespan", "lifespan", ms, 0, MAX_LIFESPAN_MS);
+	int err = kstrtouint(buf, 10, &ms);
 
-	if (err)
-		return err;
+	if (err || ms > MAX_LIFESPAN_MS)
+		return ib_refuse(device, "set_lifespan", err ?: -EINVAL,
+				 "\"%*pE\" is not a number from 0 to %u",
+				 (int)min_t(size_t, count, 32), buf, MAX_LIFESPAN_MS);
 	ib_counters_set_lifespan(ib_port_of(device, port), ms);
 	return count;
 }

@@ -7,7 +7,7 @@
 
 #include <linux/tracepoint.h>
 
-/* The trace buffer records the process by itself. */
+/* The trace buffer records the running process, which a failing QP need not belong to. */
 
 TRACE_EVENT(ib_refusal,
 	    TP_PROTO(const char *device, const char *verb, int err, const char *reason),
@@ -25,18 +25,21 @@ TRACE_EVENT(ib_refusal,
 );
 
 TRACE_EVENT(ib_qp_failure,
-	    TP_PROTO(const char *device, u32 qp_num, const char *state, const char *reason),
-	    TP_ARGS(device, qp_num, state, reason),
+	    TP_PROTO(const char *device, u32 qp_num, pid_t owner, const char *state,
+		     const char *reason),
+	    TP_ARGS(device, qp_num, owner, state, reason),
 	    TP_STRUCT__entry(__string(device, device)
 			     __field(u32, qp_num)
+			     __field(pid_t, owner)
 			     __string(state, state)
 			     __string(reason, reason)),
 	    TP_fast_assign(__assign_str(device);
 			   __entry->qp_num = qp_num;
+			   __entry->owner = owner;
 			   __assign_str(state);
 			   __assign_str(reason);),
-	    TP_printk("device=%s qp=%u state=%s reason=%s", __get_str(device), __entry->qp_num,
-		      __get_str(state), __get_str(reason))
+	    TP_printk("device=%s qp=%u owner=%d state=%s reason=%s", __get_str(device),
+		      __entry->qp_num, __entry->owner, __get_str(state), __get_str(reason))
 );
 
 #endif

@@ -175,6 +175,9 @@ static void sa_group_query_done(struct ib_sa_query *query, int status,
 		ib_report_refusal(group->port->device, VERB, status,
 				  "the SA answers status %#06x for group %pI6c",
 				  be16_to_cpu(answer->mad_hdr.status), &group->rec.mgid);
+	else if (status == -ETIMEDOUT && group->joining)
+		ib_report_refusal(group->port->device, VERB, status,
+				  "the SA does not answer for group %pI6c", &group->rec.mgid);
 	if (!status)
 		sa_unpack_mcmember(answer->data, &group->answer);
 	group->status = status;
@@ -253,7 +256,9 @@ static void sa_group_take_answer(struct sa_group *group)
 
 	if (!status && !rdma_is_zero_gid(&group->rec.mgid) &&
 	    !rdma_gid_equal(&group->rec.mgid, &group->answer.mgid))
-		status = -EPROTO;
+		status = ib_refuse(group->port->device, VERB, -EPROTO,
+				   "the SA answers for group %pI6c, not %pI6c",
+				   &group->answer.mgid, &group->rec.mgid);
 	if (!status) {
 		group->rec = group->answer;
 		group->rec.join_state = granted;

@@ -137,6 +137,8 @@ static int move_device(struct ib_nl_request *request)
 		struct ib_device *device = ib_nl_take_device(request);
 
 		err = ib_device_move(device, request->net, net);
+		if (err)
+			ib_nl_refuse(request, err, "the device has gone, or cannot move there");
 		put_device(&device->dev);
 	}
 	put_net(net);

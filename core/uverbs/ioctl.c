@@ -215,7 +215,7 @@ static int check_header(struct uverbs_call *call, const struct ib_uverbs_ioctl_h
 		return uverbs_refuse(call, -EINVAL, "length %u is not the %zu of %u attributes",
 				     header->length, length, header->num_attrs);
 	if (header->reserved1 || header->reserved2)
-		return -EPROTONOSUPPORT;
+		return uverbs_refuse(call, -EPROTONOSUPPORT, "a reserved field is not 0");
 	if (header->driver_id != call->device->ops.driver_id)
 		return uverbs_refuse(call, -EINVAL, "driver_id %u is not the device's, %u",
 				     header->driver_id, call->device->ops.driver_id);

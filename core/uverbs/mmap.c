@@ -226,7 +226,7 @@ static void copy_loan(struct vm_area_struct *copy)
 
 static int loan_may_split(struct vm_area_struct *vma, unsigned long address)
 {
-	return -EINVAL;
+	return ib_refuse(NULL, "mmap", -EINVAL, "an adapter's mapping cannot be split");
 }
 
 /* A library goes on ringing doorbells until it hears of a removal, and must not die of that. */

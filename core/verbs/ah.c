@@ -346,7 +346,7 @@ int ib_init_ah_attr_from_wc(struct ib_device *device, u32 port, const struct ib_
 	const struct ib_gid_attr *sgid;
 	struct arrival arrival = {};
 
-	if (!rdma_is_port_valid(device, port))
+	if (ib_check_port(device, "init_ah_attr_from_wc", port))
 		return -EINVAL;
 
 	*attr = (struct rdma_ah_attr) {

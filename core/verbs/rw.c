@@ -127,7 +127,7 @@ static int rdma_rw_plan_one_mr(struct rdma_rw_ctx *ctx, struct rdma_rw_reg_ctx *
 	if (mapped < 0)
 		return mapped;
 	if (!mr->length)
-		return -EINVAL;
+		return ib_refuse(mr->device, "rw_ctx_init", -EINVAL, "a segment has no data");
 
 	if (mr->need_inval) {
 		reg->invalidate.opcode = IB_WR_LOCAL_INV;

@@ -107,7 +107,8 @@ static int rnic_reject(struct iw_cm_id *id, const void *private_data, u8 len)
 
 	guard(mutex)(&conn->rnic->lock);
 	if (conn->state != CONN_REQUESTED)
-		return -ECONNRESET;
+		return ib_refuse(id->device, "rdma_reject", -ECONNRESET,
+				 "the request is no longer open");
 	keep_data(conn, private_data, len);
 	rnic_conn_run(conn, CONN_REJECT);
 	return 0;

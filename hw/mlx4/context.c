@@ -12,8 +12,8 @@ int mlx4_ib_take_request(struct ib_udata *udata, const char *verb, void *request
 {
 	int err = ib_copy_from_udata(request, udata, size);
 
-	if (!err)
-		return 0;
+	if (err != -EFAULT)
+		return err;
 	return ib_refuse(udata->context->device, verb, err,
 			 "cannot read %zu bytes from the library's request of %zu", size,
 			 udata->inlen);
@@ -24,8 +24,8 @@ static int give_response(struct ib_udata *udata, const char *verb, const void *r
 {
 	int err = ib_copy_to_udata(udata, response, size);
 
-	if (!err)
-		return 0;
+	if (err != -EFAULT)
+		return err;
 	return ib_refuse(udata->context->device, verb, err,
 			 "cannot write %zu bytes to the library's response of %zu", size,
 			 udata->outlen);

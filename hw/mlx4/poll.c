@@ -166,8 +166,9 @@ static void note_failure(struct ib_qp *ibqp, bool send, const struct ib_wc *wc)
 
 	/* Other QPs than RC stop only sending, or drop the message, and may be going again. */
 	if (ibqp->qp_type == IB_QPT_RC && READ_ONCE(ibqp->state) != IB_QPS_ERR)
-		ib_qp_failed(ibqp, IB_QPS_ERR, "a %s ended in %s, syndrome %#x",
-			     send ? "send" : "receive", status, wc->vendor_err);
+		ib_qp_failed(ibqp, IB_QPS_ERR, "a %s ended in %s, syndrome %#x%s",
+			     send ? "send" : "receive", status, wc->vendor_err,
+			     to_mlx4_qp(ibqp)->peer);
 	else if (ibqp->qp_type != IB_QPT_RC && send)
 		ib_report_refusal(ibqp->device, "send", -EIO, "%s on QP %u, syndrome %#x", status,
 				  ibqp->qp_num, wc->vendor_err);

@@ -39,6 +39,12 @@ static bool is_full(const struct mlx4_ib_wq *wq)
 	return wq->head - smp_load_acquire(&wq->tail) >= wq->shape->depth;
 }
 
+static int refuse_full(const struct mlx4_ib_qp *qp, const char *verb, const struct mlx4_ib_wq *wq)
+{
+	return ib_refuse(qp->ib.device, verb, -ENOMEM, "QP %u is full at %u requests",
+			 qp->ib.qp_num, wq->shape->depth);
+}
+
 /* Returns the request's index. This comes first, as its completion may follow its WQE at once. */
 static u32 enqueue(struct mlx4_ib_wq *wq, u64 id)
 {
@@ -152,7 +158,7 @@ static int add_send(struct mlx4_ib_hwqp *hwqp, const struct ib_send_wr *wr)
 {
 	const struct mlx4_ib_shape *shape = &hwqp->facts.sq;
 	struct mlx4_ib_wq *sq = &hwqp->sq;
-	int size = is_full(sq) ? -ENOMEM : draft_send(hwqp, wr);
+	int size = is_full(sq) ? refuse_full(hwqp->owner, "post_send", sq) : draft_send(hwqp, wr);
 	u32 index;
 
 	if (size < 0)
@@ -222,7 +228,7 @@ static int add_recv(struct mlx4_ib_hwqp *hwqp, const struct ib_recv_wr *wr)
 	if (ib_check_max(qp->ib.device, "post_recv", wr, num_sge, qp->cap.max_recv_sge))
 		return -EINVAL;
 	if (is_full(rq))
-		return -ENOMEM;
+		return refuse_full(qp, "post_recv", rq);
 
 	mlx4_ib_build_recv(mlx4_ib_wqe(hwqp, rq, enqueue(rq, wr->wr_id)), rq->shape->max_sge, wr);
 	return 0;

@@ -34,7 +34,8 @@ static void report_event(struct ib_qp *ibqp, enum mlx4_event type)
 			continue;
 		/* Commands complete through the same queue, so this is not from before a reset. */
 		if (events[i].failure)
-			ib_qp_failed(ibqp, IB_QPS_ERR, "%s", events[i].failure);
+			ib_qp_failed(ibqp, IB_QPS_ERR, "%s%s", events[i].failure,
+				     to_mlx4_qp(ibqp)->peer);
 		ib_qp_event(ibqp, events[i].ib);
 	}
 }

@@ -68,6 +68,7 @@ struct mlx4_ib_hwqp {
  * @groups: the multicast groups that it is in
  * @qkey: for the headers of QP0 and QP1; also read when posting
  * @pkey_index: likewise, for QP0
+ * @peer: words for the log that say whom it is connected to, if anyone; also read on a failure
  */
 struct mlx4_ib_qp {
 	struct ib_qp ib;
@@ -82,6 +83,7 @@ struct mlx4_ib_qp {
 	struct list_head groups;
 	u32 qkey;
 	u16 pkey_index;
+	char peer[48];
 };
 
 static inline struct mlx4_ib_qp *to_mlx4_qp(struct ib_qp *qp)

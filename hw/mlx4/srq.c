@@ -148,7 +148,8 @@ static int add_recv(struct mlx4_ib_srq *srq, const struct ib_recv_wr *wr)
 	if (ib_check_max(srq->ib.device, "post_srq_recv", wr, num_sge, srq->hw.max_gs))
 		return -EINVAL;
 	if (srq->first_free == srq->last_free)
-		return -ENOMEM;
+		return ib_refuse(srq->ib.device, "post_srq_recv", -ENOMEM,
+				 "the SRQ is full at %d requests", srq->hw.max - 1);
 
 	mlx4_ib_build_recv(wqe->data, srq->hw.max_gs, wr);
 	srq->ids[srq->first_free] = wr->wr_id;

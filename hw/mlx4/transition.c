@@ -100,6 +100,14 @@ static int prepare(const struct mlx4_ib_qp *qp, struct mlx4_ib_qp_change *change
 	return 0;
 }
 
+static void name_peer(struct mlx4_ib_qp *qp, const struct rdma_ah_attr *to)
+{
+	if (to->ah_flags & IB_AH_GRH)
+		snprintf(qp->peer, sizeof(qp->peer), "; peer %pI6c", &to->grh.dgid);
+	else
+		snprintf(qp->peer, sizeof(qp->peer), "; peer LID %u", rdma_ah_get_dlid(to));
+}
+
 static void settle(struct mlx4_ib_qp *qp, struct mlx4_ib_qp_change *change, bool made)
 {
 	struct mlx4_ib_port *port = port_of(qp, change->port);
@@ -124,6 +132,8 @@ static void settle(struct mlx4_ib_qp *qp, struct mlx4_ib_qp_change *change, bool
 		WRITE_ONCE(qp->qkey, change->attr->qkey);
 	if (change->mask & IB_QP_PKEY_INDEX)
 		WRITE_ONCE(qp->pkey_index, change->attr->pkey_index);
+	if (change->mask & IB_QP_AV)
+		name_peer(qp, &change->attr->ah_attr);
 }
 
 static int command(struct mlx4_ib_hwqp *hwqp, const struct mlx4_ib_qp_change *change)
@@ -231,6 +241,9 @@ int mlx4_ib_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr)
 	err = query_hwqp(&qp->main, attr);
 	if (attr->qp_state == IB_QPS_INIT)
 		attr->port_num = ibqp->port;
+	/* Only the library sees an error that has a completion. */
+	if (!err && attr->qp_state == IB_QPS_ERR && READ_ONCE(ibqp->state) != IB_QPS_ERR)
+		ib_qp_failed(ibqp, IB_QPS_ERR, "a completion says why%s", qp->peer);
 	if (err || !qp->helper)
 		return err;
 

@@ -4,6 +4,7 @@
 #define _RDMA_IB_UCONTEXT_H
 
 #include <linux/uaccess.h>
+#include <rdma/ib_refusal.h>
 #include <rdma/verbs/device.h>
 #include <rdma/verbs/resource.h>
 
@@ -30,18 +31,22 @@ struct ib_udata {
 	size_t outlen;
 };
 
-/* Both fail with -EINVAL if the library brought fewer than @len bytes. */
+/* Both fail with -EINVAL and a reason if the library brought fewer than @len bytes. */
 static inline int ib_copy_from_udata(void *dest, struct ib_udata *udata, size_t len)
 {
 	if (len > udata->inlen)
-		return -EINVAL;
+		return ib_refuse(udata->context->device, "command", -EINVAL,
+				 "the library's request of %zu bytes is below the minimum of %zu",
+				 udata->inlen, len);
 	return copy_from_user(dest, udata->inbuf, len) ? -EFAULT : 0;
 }
 
 static inline int ib_copy_to_udata(struct ib_udata *udata, const void *src, size_t len)
 {
 	if (len > udata->outlen)
-		return -EINVAL;
+		return ib_refuse(udata->context->device, "command", -EINVAL,
+				 "the library's response of %zu bytes is below the minimum of %zu",
+				 udata->outlen, len);
 	return copy_to_user(udata->outbuf, src, len) ? -EFAULT : 0;
 }
 

@@ -108,8 +108,10 @@ int rxe_newlink(const char *name, struct net_device *ndev, struct netlink_ext_ac
 	rcu_read_lock();
 	net = maybe_get_net(dev_net_rcu(ndev));
 	rcu_read_unlock();
-	if (!net)
+	if (!net) {
+		NL_SET_ERR_MSG(extack, "The interface's namespace is being deleted");
 		return -ENODEV;
+	}
 	err = add_device(name, ndev, net, extack);
 	put_net(net);
 	return err;

@@ -216,6 +216,9 @@ int rxe_attach_mcast(struct ib_qp *ibqp, const union ib_gid *gid, u16 lid)
 	rtnl_lock();
 	rnet = context ? rxe_net_get(context->net) : to_rxe(ibqp->device)->net;
 	err = PTR_ERR_OR_ZERO(rnet);
+	if (err == -EADDRINUSE)
+		ib_report_refusal(ibqp->device, "attach_mcast", err,
+				  "UDP port %u is taken in this namespace", ROCE_V2_UDP_DPORT);
 	if (!err) {
 		err = add_member(member, rnet, rdma_gid_in6(gid));
 		if (context)

@@ -36,7 +36,7 @@ static int ibcm_check_locked(struct ibcm_conn *conn, struct ibcm_msg *msg)
 		return err;
 
 	if (READ_ONCE(conn->dev->gone))
-		return -ENODEV;
+		return ib_refuse(ib, verb, -ENODEV, "the device is being removed");
 	if (state->on[ibcm_calls[msg->type].input].valid)
 		return 0;
 	/* Consumers disconnect by trying both of these, so that is no fault to report. */
@@ -392,7 +392,8 @@ int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
 	else if (event == IB_EVENT_PATH_MIG && state == IB_CM_ESTABLISHED)
 		ibcm_conn_notify(to_ibcm_conn(cm_id), IBCM_NOTICE_PATH_MIG);
 	else
-		return -EINVAL;
+		return ib_refuse(cm_id->device, "cm_notify", -EINVAL,
+				 "event %d does not fit state %s", event, ibcm_table[state].name);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(ib_cm_notify);

@@ -119,7 +119,9 @@ static int ibcm_join_queue(struct ibcm_conn *conn)
 	if (!listener)
 		return IB_CM_REJ_INVALID_SERVICE_ID;
 	if (listener->backlog == IBCM_MAX_BACKLOG)
-		return -ENOBUFS;
+		return ib_refuse(conn->id.device, "connection request", -ENOBUFS,
+				 "the listener is at the limit of %u waiting requests",
+				 IBCM_MAX_BACKLOG);
 
 	listener->backlog++;
 	list_add_tail(&conn->requests, &listener->requests);

@@ -41,8 +41,12 @@ static struct rcm_port *port_of(struct config_item *item, struct rcm_device **de
 							struct port_directory, group);
 
 	*device = device_called(directory->device_name);
-	if (!*device || !rdma_is_port_valid((*device)->ib, directory->num))
+	if (!*device || !rdma_is_port_valid((*device)->ib, directory->num)) {
+		ib_report_refusal(NULL, "configfs", -ENODEV, "this namespace has no port %*pE/%u",
+				  (int)strlen(directory->device_name), directory->device_name,
+				  directory->num);
 		return NULL;
+	}
 	return &(*device)->ports[directory->num];
 }
 

@@ -241,7 +241,9 @@ static bool translate(struct rcm_id *id, const struct ib_cm_event *news,
 	case IB_CM_REP_ERROR:
 	case IB_CM_SIDR_REQ_ERROR:
 		event->event = RDMA_CM_EVENT_UNREACHABLE;
-		event->status = -ETIMEDOUT;
+		event->status = ib_refuse(id->pub.device, "connection", -ETIMEDOUT,
+					  "%pI6c did not answer process %d", &id->dgid,
+					  pid_nr(id->pid));
 		return true;
 	case IB_CM_DREQ_RECEIVED:
 	case IB_CM_DREP_RECEIVED:

@@ -2,12 +2,13 @@
 """RoCE's GID tables follow the interface of port 2. TCP keeps to port 1 meanwhile."""
 
 import ipaddress
+import signal
 
 from guests import scenarios
 from guests.scenarios import Route
 
 from .. import wire
-from .base import ROCE, SYSFS, UPSETTING, Mlx4Test
+from .base import ROCE, SYSFS, UPSETTING, Mlx4Test, finish
 
 
 class Gids(Mlx4Test):
@@ -81,3 +82,20 @@ class Gids(Mlx4Test):
         self.load_drivers(self.a)
         self.expect("192.168.2.1", "eth1")
         self.traffic("192.168.2.{}")
+
+
+class AbsentAddress(Mlx4Test):
+    layouts = ROCE,
+    runs_on = "verbena",
+    order = UPSETTING
+
+    def test_connection_outlasts_it(self):
+        route = Route("v2", 2)
+        index = route.gid_index(self.a)
+        serving, calling = self.start_pair("rxe/exercise", self.b, self.a, "stream", 0, route=route)
+        calling.wait_for_output("^flowing$")
+        address = f"{route.address(self.a)}/24 dev eth1"
+        self.a.run(f"ip address delete {address} && sleep 0.5 && ip address add {address}")
+        self.assertEqual(route.gid_index(self.a), index)
+        calling.signal(signal.SIGUSR1)
+        finish(serving, calling)

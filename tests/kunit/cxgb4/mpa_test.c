@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* MPA frames against the bytes of RFC 5044 and RFC 6581, and what two sides make of them. */
 #include <kunit/test.h>
+#include <linux/slab.h>
 
 #include "hw/cxgb4/mpa.h"
+#include "tests/kunit/mock/mutation.h"
 
 struct bytes {
 	const char *start;
@@ -120,6 +122,39 @@ static void the_initiator_objects_to_what_it_cannot_do(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mpa_conclude(&usual, &request, &reply).objection, 0x07);
 }
 
+/* Each is in an allocation of just its length, so that KASAN sees a read beyond it. */
+static void mutants_are_refused_or_kept_within_limits(struct kunit *test)
+{
+	struct mpa_frame request = mpa_request(&usual, 3, 4), frame;
+	int outcomes[3] = {};
+	struct rnd_state random;
+	u8 valid[MPA_MAX_FRAME];
+	size_t whole;
+
+	request.data = "private";
+	request.data_len = 7;
+	whole = mpa_build(valid, &request);
+	prandom_seed_state(&random, 5044);
+	for (int i = 0; i < 5000; i++) {
+		size_t len = random_below(&random, 4) ? whole : 1 + random_below(&random, whole);
+		u8 *mutant __free(kfree) = kmemdup(valid, len, GFP_KERNEL);
+		const char *fault = NULL;
+		int err;
+
+		KUNIT_ASSERT_NOT_NULL(test, mutant);
+		mutate(&random, mutant, len);
+		err = mpa_parse(mutant, len, false, 2, &frame, &fault);
+		outcomes[!err ? 0 : err == -EAGAIN ? 1 : 2]++;
+		KUNIT_ASSERT_EQ(test, err == -EPROTO, !!fault);
+		if (err)
+			continue;
+		KUNIT_ASSERT_PTR_EQ(test, frame.data + frame.data_len, mutant + len);
+		KUNIT_ASSERT_LE(test, mpa_accept(&usual, &frame, 1, 1).ird, usual.max_depth);
+		KUNIT_ASSERT_LE(test, mpa_accept(&usual, &frame, 1, 1).ord, 1);
+	}
+	KUNIT_EXPECT_TRUE(test, outcomes[0] && outcomes[1] && outcomes[2]);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(frames_are_the_rfcs),
 	KUNIT_CASE(a_frame_may_come_in_pieces),
@@ -127,6 +162,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(depths_agree),
 	KUNIT_CASE(the_responder_takes_the_offered_ready),
 	KUNIT_CASE(the_initiator_objects_to_what_it_cannot_do),
+	KUNIT_CASE(mutants_are_refused_or_kept_within_limits),
 	{}
 };
 

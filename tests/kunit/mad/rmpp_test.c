@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RMPP, in the SA's class: 56 bytes of headers and 200 of data in each segment. */
-#include <linux/prandom.h>
-
 #include "tests/kunit/mad/user.h"
+#include "tests/kunit/mock/mutation.h"
 #include "tests/kunit/mock/reasons.h"
 
 #define ROOM	IB_MGMT_SA_DATA
@@ -200,6 +199,40 @@ static void loss_and_duplication_change_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ends->client->failed + ends->server->failed, 0);
 	KUNIT_EXPECT_GT(test, fabric_counter(ends->a, MAD_RETRIES), 0);
 	KUNIT_EXPECT_GT(test, fabric_counter(ends->b, MAD_RETRIES), 0);
+}
+
+static int garble(struct fabric *fabric, struct fabric_packet *packet)
+{
+	struct rnd_state *random = &((struct ends *)fabric->priv)->seed;
+
+	if (!random_below(random, 5))
+		mutate(random, &((struct ib_rmpp_mad *)&packet->mad)->rmpp_hdr,
+		       sizeof(struct ib_rmpp_hdr));
+	return 1;
+}
+
+static void mutant_headers_end_every_transfer_and_leave_nothing(struct kunit *test)
+{
+	struct ends *ends = test->priv;
+	struct mad_agent *server = to_mad_agent(ends->server->agent);
+	int rounds = 100, len = 4 * ROOM + 11;
+
+	prandom_seed_state(&ends->seed, 13);
+	ends->fabric->filter = garble;
+	for (int round = 1; round <= rounds; round++) {
+		send_request(ends, fabric_lid(ends->b, 1), len, 0);
+		run_until(ends, &ends->client->ended, round);
+		KUNIT_ASSERT_EQ(test, ends->client->ended, round);
+	}
+	KUNIT_EXPECT_TRUE(test, ends->client->failed && ends->client->failed < rounds);
+
+	ends->fabric->filter = NULL;
+	fabric_advance(ends->fabric, MAD_RMPP_TOTAL_MS);
+	fabric_advance(ends->fabric, MAD_RMPP_LINGER_MS);
+	KUNIT_EXPECT_EQ(test, server->num_transfers, 0);
+	KUNIT_EXPECT_EQ(test, server->transfer_bytes, 0);
+	send_request(ends, fabric_lid(ends->b, 1), len, 0);
+	expect_filled(ends->server, len);
 }
 
 static void the_receiver_asks_again_for_what_it_lacks(struct kunit *test)
@@ -421,6 +454,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_sender_keeps_to_the_window),
 	KUNIT_CASE(a_response_starts_with_the_window_that_was_offered),
 	KUNIT_CASE(loss_and_duplication_change_nothing),
+	KUNIT_CASE(mutant_headers_end_every_transfer_and_leave_nothing),
 	KUNIT_CASE(the_receiver_asks_again_for_what_it_lacks),
 	KUNIT_CASE(two_senders_with_one_id_do_not_mix),
 	KUNIT_CASE(a_silent_receiver_gets_an_abort),

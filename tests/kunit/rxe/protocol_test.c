@@ -6,6 +6,7 @@
 
 #include "bench.h"
 #include "sw/rxe/engine.h"
+#include "tests/kunit/mock/mutation.h"
 #include "tests/kunit/mock/net.h"
 
 #define PEER_ADDRESS	"192.0.2.2"
@@ -81,6 +82,15 @@ static struct peer *meet_without_probes(struct kunit *test)
 	return peer;
 }
 
+static void seal(struct sk_buff *skb)
+{
+	const u8 *rest = skb->data + UDP_IP_LEN + RXE_BTH_LEN;
+	u8 *icrc = skb_tail_pointer(skb) - RXE_ICRC_LEN;
+	u32 crc = rxe_icrc_start(skb->data, skb->data + sizeof(struct iphdr));
+
+	put_unaligned(rxe_icrc_finish(rxe_icrc_add(crc, rest, icrc - rest)), (__le32 *)icrc);
+}
+
 /* Each byte of the payload is the low byte of the PSN. */
 static struct sk_buff *build(struct peer *peer, const char *source, struct rxe_header h)
 {
@@ -89,7 +99,6 @@ static struct sk_buff *build(struct peer *peer, const char *source, struct rxe_h
 	struct udphdr *udp;
 	struct iphdr *ip;
 	u8 *bth;
-	u32 crc;
 
 	KUNIT_ASSERT_NOT_NULL(peer->test, skb);
 	ip = skb_put_zero(skb, len);
@@ -107,9 +116,7 @@ static struct sk_buff *build(struct peer *peer, const char *source, struct rxe_h
 	h.pkey = h.pkey ?: IB_DEFAULT_PKEY_FULL;
 	h.dest_qpn = h.dest_qpn ?: peer->end->qp->qp_num;
 	memset(rxe_build_header(bth, &h), h.psn, h.payload_len);
-	crc = rxe_icrc_add(rxe_icrc_start(skb->data, (u8 *)udp), bth + RXE_BTH_LEN,
-			   rxe_wire_len(&h) - RXE_BTH_LEN - RXE_ICRC_LEN);
-	put_unaligned(rxe_icrc_finish(crc), (__le32 *)(skb->data + len - RXE_ICRC_LEN));
+	seal(skb);
 	skb->protocol = htons(ETH_P_IP);
 	return skb;
 }
@@ -457,6 +464,67 @@ static void a_route_goes_with_its_source_address(struct kunit *test)
 	listen_for(peer, RXE_SEND_ONLY, 1);
 }
 
+#define OPEN_BYTES	1000
+
+static void deliver_mutant(struct peer *peer, struct rnd_state *random, struct rxe_header h)
+{
+	struct sk_buff *skb = build(peer, PEER_ADDRESS, h);
+
+	mutate(random, skb->data + UDP_IP_LEN, rxe_opcodes[h.opcode].header_len);
+	seal(skb);
+	deliver(skb);
+}
+
+/* The messages end where the region does, and a read of ours awaits its response. */
+static void mutants_write_only_where_they_may(struct kunit *test)
+{
+	static const struct rxe_header valid[] = {
+		{ .opcode = RXE_SEND_ONLY, .payload_len = 16 },
+		{ .opcode = RXE_SEND_FIRST, .payload_len = BENCH_MTU },
+		{ .opcode = RXE_WRITE_ONLY_IMM, .payload_len = 16, .length = 16 },
+		{ .opcode = RXE_WRITE_FIRST, .payload_len = BENCH_MTU, .length = BENCH_MTU + 16 },
+		{ .opcode = RXE_WRITE_LAST, .payload_len = 16, .psn = 1 },
+		{ .opcode = RXE_READ_REQUEST, .length = 16 },
+		{ .opcode = RXE_FETCH_ADD, .length = 8, .swap_add = 1 },
+		{ .opcode = RXE_ATOMIC_WRITE, .payload_len = 8, .length = 8 },
+		{ .opcode = RXE_READ_ONLY, .payload_len = 16, .syndrome = RXE_ACK_NO_CREDITS },
+		{ .opcode = RXE_ACKNOWLEDGE, .syndrome = RXE_NAK_SEQUENCE },
+	};
+	struct peer *peer = meet_without_probes(test);
+	struct end *end = peer->end;
+	u32 rkey = bench_register(end, OPEN_BYTES, BENCH_ACCESS)->rkey;
+	struct rnd_state random;
+	int failed = 0;
+	struct ib_wc wc;
+
+	memset(end->memory, 0xa5, BENCH_MEMORY);
+	prandom_seed_state(&random, 4791);
+	for (int round = 0; round < 1000; round++) {
+		int first = random_below(&random, ARRAY_SIZE(valid));
+
+		bench_receive(end, OPEN_BYTES);
+		bench_rdma(end, IB_WR_RDMA_READ, 16, 1, 0);
+		for (int i = first; i < first + 2; i++) {
+			struct rxe_header h = valid[i % ARRAY_SIZE(valid)];
+
+			h.psn = psn(h.psn);
+			h.rkey = rkey;
+			h.va = OPEN_BYTES - h.length;
+			deliver_mutant(peer, &random, h);
+		}
+		failed += bench_state(end) == IB_QPS_ERR;
+		bench_move(end, IB_QPS_RESET);
+		while (ib_poll_cq(end->cq, 1, &wc))
+			;
+		skb_queue_purge(&peer->heard);
+		bench_start(end, IB_QPS_RTS);
+	}
+	KUNIT_EXPECT_NULL(test, memchr_inv(end->memory + OPEN_BYTES, 0xa5,
+					   BENCH_MEMORY - OPEN_BYTES));
+	KUNIT_EXPECT_NOT_NULL(test, memchr_inv(end->memory + OPEN_BYTES - 16, 0xa5, 16));
+	KUNIT_EXPECT_TRUE(test, failed && failed < 1000);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(unsound_packets_are_counted_and_dropped),
 	KUNIT_CASE(a_packet_in_fragments),
@@ -473,6 +541,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_response_cannot_write_to_a_send),
 	KUNIT_CASE_SLOW(silence_brings_probes_and_then_failure),
 	KUNIT_CASE(a_route_goes_with_its_source_address),
+	KUNIT_CASE(mutants_write_only_where_they_may),
 	{}
 };
 

@@ -4,6 +4,7 @@
 #include <kunit/test.h>
 
 #include "bytes.h"
+#include "tests/kunit/mock/mutation.h"
 #include "ulp/smc/buffer.h"
 #include "ulp/smc/cdc.h"
 #include "ulp/smc/ending.h"
@@ -59,6 +60,32 @@ static void cursors_resolve_within_their_window(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, smc_cursor_at(3 * SZ_16K + 9, SZ_16K).offset, 9);
 }
 
+static void a_mutant_cursor_is_refused_or_in_its_window(struct kunit *test)
+{
+	const u64 first = (u64)SZ_16K * 65536 - 100, last = first + SZ_16K;
+	struct smc_cdc valid = { .produced = smc_cursor_at(first + 5000, SZ_16K) }, cdc;
+	int resolved = 0, refused = 0;
+	struct rnd_state random;
+	u8 wire[SMC_MSG_LEN];
+	u64 pos;
+
+	prandom_seed_state(&random, 7609);
+	for (int i = 0; i < 20000; i++) {
+		smc_cdc_build(&valid, wire);
+		mutate(&random, wire, sizeof(wire));
+		if (smc_cdc_parse(wire, sizeof(wire), &cdc) ||
+		    !smc_cursor_resolve(cdc.produced, SZ_16K, first, last, &pos)) {
+			refused++;
+			continue;
+		}
+		resolved++;
+		KUNIT_ASSERT_TRUE(test, pos >= first && pos <= last);
+		KUNIT_ASSERT_EQ(test, smc_cursor_at(pos, SZ_16K).wrap, cdc.produced.wrap);
+		KUNIT_ASSERT_EQ(test, smc_cursor_at(pos, SZ_16K).offset, cdc.produced.offset);
+	}
+	KUNIT_EXPECT_TRUE(test, resolved && refused);
+}
+
 static void endings_follow_the_rfc(struct kunit *test)
 {
 	for (enum smc_end ours = 0; ours < SMC_END_COUNT; ours++) {
@@ -90,6 +117,7 @@ static void sizes_are_rounded_up(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(cdc_both_ways),
 	KUNIT_CASE(cursors_resolve_within_their_window),
+	KUNIT_CASE(a_mutant_cursor_is_refused_or_in_its_window),
 	KUNIT_CASE(endings_follow_the_rfc),
 	KUNIT_CASE(sizes_are_rounded_up),
 	{}

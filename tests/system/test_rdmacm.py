@@ -253,7 +253,9 @@ class Local(CmTest):
             self.a.run(commands(self.a, scenario))
 
     def test_unread_events_are_charged(self):
+        self.addCleanup(self.a.run, "ip link delete plain")
         self.a.run(["sh", "-ec", """
+            ip link add name plain up type dummy; ip address add 192.0.2.1/24 dev plain
             mount -t cgroup2 cgroup2 /sys/fs/cgroup; cd /sys/fs/cgroup
             echo +memory >cgroup.subtree_control; mkdir charged; echo $$ >charged/cgroup.procs
             exec "$@" """, "-", *commands(self.a, "charged")])

@@ -214,7 +214,7 @@ static long charged_bytes(void)
 	return bytes;
 }
 
-/* A worker makes them, but they are the process's. Each lookup fails, for want of an interface. */
+/* A worker makes them, but they are the process's. Each lookup finds no RDMA device. */
 static void events_are_charged(char **args)
 {
 	struct sockaddr_in nowhere = { AF_INET, .sin_addr = { htonl(0xc0000201) } };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* MPA frames against the bytes of RFC 5044 and RFC 6581, and what two sides make of them. */
 #include <kunit/test.h>
-#include <linux/slab.h>
 
 #include "hw/cxgb4/mpa.h"
 #include "tests/kunit/mock/mutation.h"
@@ -122,7 +121,7 @@ static void the_initiator_objects_to_what_it_cannot_do(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, mpa_conclude(&usual, &request, &reply).objection, 0x07);
 }
 
-/* Each is in an allocation of just its length, so that KASAN sees a read beyond it. */
+/* Each ends where its allocation does, so that KASAN sees a read beyond it. */
 static void mutants_are_refused_or_kept_within_limits(struct kunit *test)
 {
 	struct mpa_frame request = mpa_request(&usual, 3, 4), frame;
@@ -130,18 +129,21 @@ static void mutants_are_refused_or_kept_within_limits(struct kunit *test)
 	struct rnd_state random;
 	u8 valid[MPA_MAX_FRAME];
 	size_t whole;
+	u8 *room;
 
 	request.data = "private";
 	request.data_len = 7;
 	whole = mpa_build(valid, &request);
+	room = kunit_kmalloc(test, whole, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, room);
 	prandom_seed_state(&random, 5044);
 	for (int i = 0; i < 5000; i++) {
 		size_t len = random_below(&random, 4) ? whole : 1 + random_below(&random, whole);
-		u8 *mutant __free(kfree) = kmemdup(valid, len, GFP_KERNEL);
+		u8 *mutant = room + whole - len;
 		const char *fault = NULL;
 		int err;
 
-		KUNIT_ASSERT_NOT_NULL(test, mutant);
+		memcpy(mutant, valid, len);
 		mutate(&random, mutant, len);
 		err = mpa_parse(mutant, len, false, 2, &frame, &fault);
 		outcomes[!err ? 0 : err == -EAGAIN ? 1 : 2]++;

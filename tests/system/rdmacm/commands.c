@@ -218,16 +218,14 @@ static long charged_bytes(void)
 static void events_are_charged(char **args)
 {
 	struct sockaddr_in nowhere = { AF_INET, .sin_addr = { htonl(0xc0000201) } };
-	int fd = open_channel(), events = 0;
+	int fd = open_channel(), events = 0, sent;
 	uint32_t id = create(fd, RDMA_PS_TCP);
 	long before = charged_bytes();
 
-	for (;;) {
-		if (SEND(fd, RESOLVE_IP, resolve_ip, 0, .dst_addr = ipv4(nowhere, 1), .id = id) > 0)
-			events++;
-		else if (errno != EINVAL)
-			break;
-	}
+	do {
+		sent = SEND(fd, RESOLVE_IP, resolve_ip, 0, .dst_addr = ipv4(nowhere, 1), .id = id);
+		events += sent > 0;
+	} while (sent > 0 || errno == EINVAL);
 	CHECK(errno == ENOBUFS && events >= 4096);
 	CHECK(charged_bytes() - before > events * (long)sizeof(struct rdma_ucm_event_resp) / 2);
 }

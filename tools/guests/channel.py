@@ -4,6 +4,7 @@
 import contextlib
 import enum
 import itertools
+import select
 import socket
 import struct
 import threading
@@ -63,6 +64,14 @@ class Channel:
         # Whoever waits for the answer learns that the guest has died.
         with self._sending, contextlib.suppress(OSError):
             self._line.sendall(HEADER.pack(kind, job, len(payload)) + payload)
+
+    def wait_for_silence(self) -> None:
+        """Until all that a stopped guest had sent has been received."""
+        while True:
+            heard = self.last_heard
+            time.sleep(0.2)
+            if heard == self.last_heard and not select.select([self._line], [], [], 0)[0]:
+                return
 
     def _listen(self) -> None:
         with contextlib.suppress(OSError), self._line.makefile("rb") as line:

@@ -107,6 +107,18 @@ class Guest:
             self._die(f"did not boot in {BOOT_TIMEOUT:g} s")
         self._booted = True
 
+    def reboot(self) -> None:
+        """Reset the guest without warning, and wait for it. Its commands count as killed."""
+        self.check()
+        self._booted = False
+        with self.qemu.rebooting():
+            self._channel.wait_for_silence()
+            self._log.start_over()
+            for process in self.take_processes():
+                process.abandon()
+            self.qemu.command("cont")
+            self.wait_for_boot()
+
     def power_off(self) -> None:
         """Cut the power. The lab's other guests carry on."""
         if self._check_alive in self._watch.checks:
@@ -254,13 +266,13 @@ class Guest:
             raise GuestError(f"{self} has stock modules loaded: "
                              + " ".join(stock))
 
-    def unload_modules(self) -> list[str]:
+    def unload_modules(self, timeout: float = 60) -> list[str]:
         """Unload the RDMA and SMC modules, and name them, oldest first."""
         names = [name for name, ours in self.loaded_modules().items()
                  if ours or name in debian_kernel().replaced]
         for name in names:
             # Sockets that are closing hold their module for a moment.
-            self.wait_for_file(f"/sys/module/{name}/refcnt", "^0$", 60)
+            self.wait_for_file(f"/sys/module/{name}/refcnt", "^0$", timeout)
             self.run(["rmmod", name])
         return names[::-1]
 

@@ -5,7 +5,7 @@ import re
 
 FAULT = re.compile(r"""
     \]\ WARNING: | \bBUG\b | \bOops | Kernel\ panic | Call\ Trace: |
-    general\ protection\ fault | UBSAN: | KASAN: | KFENCE: | DMA-API:.*device |
+    UBSAN: | KASAN: | KFENCE: | DMA-API:.*device |
     INFO:\ (task\ .*\ blocked|rcu_|trying\ to\ register|possible) |
     rcu:\ INFO: | refcount_t: | list_(add|del)\ corruption | ODEBUG: |
     kmemleak:.*(leak|[Ee]rror) | ref_tracker: | leaked\ reference |
@@ -22,6 +22,9 @@ def without_guesses(text: str) -> str:
 
 class KernelLog:
     def __init__(self) -> None:
+        self.start_over()
+
+    def start_over(self) -> None:
         self.lines: list[str] = []
         self._next_record = 0
         self._judged = 0

@@ -82,6 +82,11 @@ class Process:
         self.signal(number)
         return self.wait(timeout, check=False)
 
+    def abandon(self) -> None:
+        """For a command whose guest has been reset."""
+        if self.status is None:
+            self.status = 128 + SIGKILL
+
     def type(self, keys: bytes) -> None:
         """Give input to a command that was started on a terminal."""
         self._channel.send(Message.INPUT, self._job, keys)

@@ -8,7 +8,7 @@ import os
 import socket
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import host
@@ -162,6 +162,15 @@ class Qemu:
                     raise GuestError(f"QEMU refused {command}: "
                                      f"{reply['error']['desc']}")
         raise GuestDied(f"QEMU did not answer {command}")
+
+    @contextlib.contextmanager
+    def rebooting(self) -> Iterator[None]:
+        """Resets the machine, and leaves it stopped. At any other time a reset ends QEMU."""
+        self.command("stop")
+        self.command("set-action", reboot="reset")
+        self.command("system_reset")
+        yield
+        self.command("set-action", reboot="shutdown")
 
     def crash(self) -> None:
         """Make the kernel panic, so that the console shows where it was."""

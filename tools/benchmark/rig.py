@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from guests import Guest, GuestConfig, GuestError, Lab, Process, scenarios, smcctl
+from guests import Guest, GuestConfig, GuestError, Lab, Process, Timeout, scenarios, smcctl
 
 
 class Setting(NamedTuple):
@@ -19,6 +19,10 @@ class Setting(NamedTuple):
 # On the way in: a queueing discipline on the way out would drop our trains whole.
 LOSS = ("tc qdisc add dev eth0 ingress && "
         "tc filter add dev eth0 ingress matchall action pass random netrand drop 100")
+
+# QEMU keeps its translation of an unloaded module's code until that is overwritten, and
+# meanwhile is very slow to write to the rest of the page. A large pipe gets the same pages.
+SCRUB = ["perl", "-e", "pipe R, W; fcntl W, 1031, 1 << 25 or die; syswrite W, 'x' x (1 << 25)"]
 
 SETTINGS = {
     "base": Setting("One vCPU, MTU 1500"),
@@ -43,8 +47,11 @@ TCP = Contender("TCP", "stock", "stock")
 
 
 class Rig:
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, command: str = "true") -> None:
         self.lab = lab
+        self._command = command
+        for guest in lab.guests:
+            guest.run(command)
         self.client, self.server = lab.guests
         # After so many seconds a program counts as hung.
         self.patience = 120.0
@@ -54,11 +61,22 @@ class Rig:
     def use(self, contender: Contender) -> None:
         """Start afresh with a contender's modules."""
         self.stop_programs()
-        self.client.switch_stack(contender.client)
-        self.server.switch_stack(contender.server)
+        for guest, stack in (self.client, contender.client), (self.server, contender.server):
+            if guest.stack == "stock":
+                self._free_stock(guest)
+            guest.switch_stack(stack)
+            guest.run(SCRUB)
         for guest in self.lab.guests:
             guest.enable_smc()
             guest.run("modprobe rdma_ucm")
+
+    def _free_stock(self, guest: Guest) -> None:
+        """A stock SMC socket that has met loss may never close, and holds its module."""
+        try:
+            guest.unload_modules(timeout=5)
+        except Timeout:
+            guest.reboot()
+            guest.run(self._command)
 
     def stop_programs(self) -> None:
         self.servers.clear()
@@ -95,6 +113,4 @@ def booted(setting: Setting) -> Iterator[Rig]:
     # The memory is for 5,000 SMC sockets.
     config = GuestConfig("stock", cpus=setting.cpus, memory_mib=2048)
     with Lab(config, config) as lab:
-        for guest in lab.guests:
-            guest.run(setting.command)
-        yield Rig(lab)
+        yield Rig(lab, setting.command)

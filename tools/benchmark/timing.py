@@ -12,7 +12,7 @@ from .rig import SMC_ALONE, STOCK, TCP, Contender, Rig
 from .works import Carry, Work
 
 ATTEMPTS = 2
-HOPELESS = 4
+HOPELESS = 3
 
 
 @dataclass

@@ -43,6 +43,8 @@ def main() -> int:
                         help="only tests that this regular expression finds")
     parser.add_argument("--stack", choices=STACKS, default="verbena",
                         help="what to run in the guests that are Verbena's")
+    parser.add_argument("--long", action="store_true", help="the long form of the suite faults")
+    parser.add_argument("--seed", type=int, default=1, help="of its random choices (default: 1)")
     options = parser.parse_intermixed_args()
 
     for name in options.suites:
@@ -52,7 +54,8 @@ def main() -> int:
         pattern = re.compile(options.pattern, re.IGNORECASE)
     except re.error as error:
         parser.error(f"bad pattern '{options.pattern}': {error}")
-    os.environ["VERBENA_STACK"] = options.stack
+    os.environ.update(VERBENA_STACK=options.stack, VERBENA_SEED=str(options.seed),
+                      VERBENA_LONG="1" * options.long)
 
     def is_selected(test: str) -> bool:
         return bool(pattern.search(test) and

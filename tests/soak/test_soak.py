@@ -38,12 +38,19 @@ class SmcLikeTcp(Differential):
         self.check_seeds(range(20_000, 20_300), FALLEN_BACK)
 
 
-class OtherStacks(unittest.TestCase):
+class OtherSuites(unittest.TestCase):
     def run_suite(self, *arguments):
         done = subprocess.run([Path(__file__).parents[1] / "run", *arguments],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.assertEqual(done.returncode, 0, done.stdout)
 
+
+class Faults(OtherSuites):
+    def test_long_form(self):
+        self.run_suite("faults", "--long")
+
+
+class OtherStacks(OtherSuites):
     def test_smc_on_the_stock_core(self):
         self.run_suite("smc", "--stack", "verbena-smc")
 

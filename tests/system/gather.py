@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each scenario is written once, and becomes a test for each stack that guest a can have."""
+"""Making one suite of the modules test_*.py in a directory, with as few boots as can be."""
 
 import dataclasses
 import importlib
@@ -7,6 +7,23 @@ import unittest
 from pathlib import Path
 
 SUFFIXES = {"stock": "OnStock", "verbena": "OnOurs"}
+
+
+def gather_by_guests(loader, module, directory):
+    """Classes with the same guests run together, by their `order`."""
+    classes = []
+    for path in sorted(Path(__file__).with_name(directory).glob("test_*.py")):
+        found = importlib.import_module(f".{directory}.{path.stem}", __package__)
+        classes += [list(cases) for cases in loader.loadTestsFromModule(found)
+                    if cases.countTestCases()]
+
+    suite = unittest.TestSuite()
+    for cases in sorted(classes, key=lambda cases: (repr(cases[0].stacks), repr(cases[0].cables),
+                                                    getattr(cases[0], "order", 0))):
+        # unittest would have the guests powered off between two modules.
+        type(cases[0]).__module__ = module
+        suite.addTests(cases)
+    return suite
 
 
 def _classes(base):
@@ -20,9 +37,9 @@ def _classes(base):
 
 
 def gather(loader, module, base, layouts, stacks):
-    """The tests for some stacks, in an order that boots each layout once a stack.
+    """A test of each scenario for each stack that guest a can have, and each layout.
 
-    They are the subclasses of base in the modules test_*.py beside it.
+    The scenarios are the subclasses of base in the modules test_*.py beside it.
     They all claim one module, or unittest would have the guests powered off in between.
     """
     suite = unittest.TestSuite()

@@ -5,7 +5,7 @@ import contextlib
 
 from guests import GuestError, modules
 
-from .base import PLAIN, ROCE, RXE, SYSFS, UPSETTING, Mlx4Test, finish
+from .base import PLAIN, ROCE, RXE, SYSFS, TRACING, UPSETTING, Mlx4Test, finish
 
 UNUSED = 0x7000
 
@@ -47,6 +47,20 @@ class Protection(Mlx4Test):
         with self.counted("rq_num_rae", 4):
             self.refused(self.a, self.b, "remote-key", "remote-pd", "remote-rights",
                          "remote-bounds", "psn")
+
+
+class Reasons(Mlx4Test):
+    layouts = ROCE,
+    runs_on = "verbena",
+
+    def test_failed_qp_names_its_peer(self):
+        # The log's rate limit may be used up.
+        event = f"{TRACING}/events/rdma/ib_qp_failure/enable"
+        self.a.run(f": >{TRACING}/trace && echo 1 >{event}")
+        serving, calling = self.start_pair("mlx4/misuse", self.a, self.b, "write", "remote-key")
+        finish(serving, calling)
+        self.assertRegex(self.a.run(f"echo 0 >{event} && cat {TRACING}/trace").stdout,
+                         rf"owner={serving.pid} .*access.*; peer ::ffff:{self.b.ipv4}")
 
 
 class Strictness(Mlx4Test):

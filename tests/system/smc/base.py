@@ -27,7 +27,7 @@ smcctl = functools.cache(smcctl)
 
 
 @functools.cache
-def _actor():
+def actor():
     return compile_program("tests/system/smc/actor.c", *MODE_SOURCES, flags=["-D_GNU_SOURCE"])
 
 
@@ -37,7 +37,7 @@ def new_port():
 
 def act(guest, script):
     """Start actor.c on calls that are separated by semicolons."""
-    return guest.start([_actor(), *filter(None, map(str.strip, script.split(";")))])
+    return guest.start([actor(), *filter(None, map(str.strip, script.split(";")))])
 
 
 def serve(guest, port, script, kind="smc", setup=""):

@@ -55,7 +55,8 @@ class Traffic(Cxgb4Test):
             serving, calling = connect_perftest(server, client, program)
             # After its last exchange the client posts a receive, which rdma-core's cxgb4
             # library refuses if the server has already disconnected.
-            if "Failed to close connection" not in calling.output:
+            if not ("ibv_post_recv failed" in calling.output and
+                    "Failed to close connection" in calling.output):
                 calling.wait()
             serving.wait(60)
             self.assertRegex(calling.stdout, r"(?m)^ *20000 +20 +[\d.]+")

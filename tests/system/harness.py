@@ -58,6 +58,11 @@ class GuestTest(unittest.TestCase):
     def prepare(self):
         """Set the guests up. Runs once for each class and boot."""
 
+    def change(self, guest, command, undo):
+        """Run a command now, and another when the test ends."""
+        guest.run(command)
+        self.addCleanup(guest.run, undo)
+
     def discard_guests(self):
         """Have the next test boot afresh."""
         self._discard = True

@@ -82,10 +82,6 @@ class RxeTest(GuestTest):
         super().setUp()
         self.ours, self.stock = End(self.a, self.a.ipv4), End(self.b, self.b.ipv4)
 
-    def change(self, guest, command, undo):
-        guest.run(command)
-        self.addCleanup(guest.run, undo)
-
     def make_namespace(self):
         self.a.run("ip netns add inner && "
                    "ip link add name outer up type veth peer name veth netns inner && "

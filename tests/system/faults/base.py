@@ -88,10 +88,6 @@ class FaultTest(GuestTest):
         for guest in self.guests:
             set_up(guest)
 
-    def change(self, guest, command, undo):
-        guest.run(command)
-        self.addCleanup(guest.run, undo)
-
     def assert_all_works(self, server, client):
         """Verbs, rdma_cm and SMC-R."""
         Stream(server, client, rounds=10).finish()

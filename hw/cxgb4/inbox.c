@@ -404,6 +404,9 @@ int rnic_receive(struct rnic *rnic, const __be64 *response, const struct pkt_gl 
 
 	/* The other kinds acknowledge our own messages, and tell us nothing. */
 	if (rnic && kinds[opcode].len) {
+		/* The inbox always empties, since its reader waits for no answer. */
+		if (skb_queue_len_lockless(&rnic->inbox) >= RNIC_INBOX_MAX)
+			return -ENOBUFS;
 		skb = copy_message(response, buffers);
 		if (!skb)
 			return -ENOMEM;

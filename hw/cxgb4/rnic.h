@@ -57,7 +57,7 @@
  * @commands_lock: guards @commands and @last_cookie
  * @commands: those that await an answer
  * @last_cookie: the latest number given to one
- * @inbox: messages that await @inbox_work
+ * @inbox: messages that await @inbox_work; see %RNIC_INBOX_MAX
  * @inbox_work: takes them to their connections
  * @clock: looks for connections that have run out of time
  * @progress: woken when a connection changes its state
@@ -103,6 +103,9 @@ struct rnic {
 
 /* An adapter that owes an answer for so long is given up. */
 #define RNIC_ANSWER_TIMEOUT	(60 * HZ)
+
+/* More messages wait in the adapter's queues. Each of those can race one past this limit. */
+#define RNIC_INBOX_MAX		4096
 
 struct rnic_context {
 	struct ib_ucontext ib;

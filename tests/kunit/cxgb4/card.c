@@ -23,18 +23,21 @@ static int take_id(void)
 }
 
 /* As from cxgb4's interrupt: a short message is in the response, and a long one in a page. */
-static void deliver(const void *message, size_t len)
+int card_deliver(const void *message, size_t len)
 {
 	struct page *page = alloc_page(GFP_KERNEL | __GFP_NOFAIL);
 	struct pkt_gl buffers = { .frags = { { page, 0, len } }, .nfrags = 1 };
 	__be64 response[8] = {};
+	int err;
 
 	*(u8 *)response = *(const u8 *)message;
 	memcpy(len > RESPONSE_ROOM ? page_address(page) : &response[1], message, len);
 	local_bh_disable();
-	provider->rx_handler(plugged->handle, response, len > RESPONSE_ROOM ? &buffers : NULL);
+	err = provider->rx_handler(plugged->handle, response,
+				   len > RESPONSE_ROOM ? &buffers : NULL);
 	local_bh_enable();
 	put_page(page);
+	return err;
 }
 
 void card_answer(const void *cookie, u8 status)
@@ -43,14 +46,14 @@ void card_answer(const void *cookie, u8 status)
 
 	answer.data[0] = cpu_to_be64(status << 8);
 	memcpy(&answer.data[1], cookie, sizeof(answer.data[1]));
-	deliver(&answer, sizeof(answer));
+	card_deliver(&answer, sizeof(answer));
 }
 
 static int answer_plainly(u8 opcode, u32 id)
 {
 	struct cpl_pass_open_rpl answer = { { cpu_to_be32(MK_OPCODE_TID(opcode, id)) } };
 
-	deliver(&answer, sizeof(answer));
+	card_deliver(&answer, sizeof(answer));
 	return 0;
 }
 
@@ -63,7 +66,7 @@ static void answer_with_tcb(u32 tid)
 
 	static_assert(TCB_RQ_START_W == 30);
 	answer.tcb[0] = cpu_to_be64(plugged->srq_buffer);
-	deliver(&answer, sizeof(answer));
+	card_deliver(&answer, sizeof(answer));
 }
 
 static int kind_of(const struct sk_buff *skb)
@@ -429,7 +432,7 @@ static void let_provider_finish(struct card *card)
 
 void card_say(struct card *card, const void *message, size_t len)
 {
-	deliver(message, len);
+	card_deliver(message, len);
 	let_provider_finish(card);
 }
 

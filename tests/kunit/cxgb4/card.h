@@ -88,6 +88,9 @@ struct card *card_plug(struct kunit *test, enum chip_type chip);
 void card_report(struct card *card, enum cxgb4_state state);
 void card_control(struct card *card, enum cxgb4_control change);
 
+/* Returns at once. After an error, cxgb4 would bring the message again. */
+int card_deliver(const void *message, size_t len);
+
 /* Returns once the provider has dealt with the message. */
 void card_say(struct card *card, const void *message, size_t len);
 

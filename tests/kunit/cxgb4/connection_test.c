@@ -3,6 +3,7 @@
 #include <linux/net.h>
 #include <linux/rtnetlink.h>
 
+#include "hw/cxgb4/command.h"
 #include "hw/cxgb4/queues.h"
 #include "tests/kunit/cxgb4/peer.h"
 #include "tests/kunit/mock/net.h"
@@ -470,6 +471,35 @@ static void depths_have_a_limit(struct kunit *test)
 	expect_no_connection(test);
 }
 
+static void a_full_inbox_leaves_messages_with_the_adapter(struct kunit *test)
+{
+	const __be32 stray = cpu_to_be32(MK_OPCODE_TID(CPL_PEER_CLOSE, PEER_TID + 1));
+	struct card *card = test->priv;
+	struct rnic *rnic = card->rnic;
+	struct rnic_command command;
+	unsigned int taken = 0;
+
+	connect(test);
+	rnic_command_expect(rnic, &command, 0);
+	/* The reader may take one message out, and then waits for the lock. */
+	scoped_guard(mutex, &rnic->lock) {
+		while (taken < 2 * RNIC_INBOX_MAX && !card_deliver(&stray, sizeof(stray)))
+			taken++;
+		card_answer(&command.cookie, 0);
+		KUNIT_EXPECT_TRUE(test, completion_done(&command.answered));
+	}
+	rnic_command_cancel(rnic, &command);
+	KUNIT_EXPECT_GE(test, taken, RNIC_INBOX_MAX);
+	KUNIT_EXPECT_LE(test, taken, RNIC_INBOX_MAX + 1);
+
+	flush_work(&rnic->inbox_work);
+	peer_signal(card, CPL_PEER_CLOSE, 0);
+	sent_to_firmware(card, FW_RI_TYPE_FINI);
+	SENT(card, CPL(CLOSE_CON_REQ));
+	peer_signal(card, CPL_CLOSE_CON_RPL, 0);
+	expect_no_connection(test);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(connects_and_closes, card_chips_gen_params),
 	KUNIT_CASE_PARAM(accepts_and_is_reset, card_chips_gen_params),
@@ -493,6 +523,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_port_is_the_hosts_or_the_adapters),
 	KUNIT_CASE(another_namespace_gets_no_wildcard),
 	KUNIT_CASE(depths_have_a_limit),
+	KUNIT_CASE(a_full_inbox_leaves_messages_with_the_adapter),
 	{}
 };
 

@@ -10,7 +10,6 @@ struct smc_port {
 	int nr_gids;
 	bool said_active;		/* by its last event, whose handler writes these two */
 	unsigned long said_at;		/* jiffies */
-	atomic_t nr_links;
 };
 
 struct smc_device {

@@ -143,7 +143,6 @@ static int heed(struct smc_handshake *hs, int result)
 	case SMC_REASON_EYE_CATCHER:
 		return decline(hs, SMC_CAUSE_EYE_CATCHER);
 	case -ENOMEM:
-	case SMC_REASON_MEMORY:
 		return decline(hs, SMC_CAUSE_MEMORY);
 	default:
 		return decline(hs, SMC_CAUSE_GROUP_ENDED);

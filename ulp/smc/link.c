@@ -502,7 +502,6 @@ void smc_link_claim(struct smc_link *link, u8 id, struct smc_path *path)
 	};
 	memcpy(link->local.mac, path->mac, ETH_ALEN);
 	link->path = *path;
-	atomic_inc(&path->dev->ports[path->port - 1].nr_links);
 	path->dev = NULL;
 }
 
@@ -682,6 +681,5 @@ void smc_link_close(struct smc_link *link)
 		path = link->path;
 		link->path.dev = NULL;
 	}
-	atomic_dec(&path.dev->ports[path.port - 1].nr_links);
 	smc_path_put(&path);
 }

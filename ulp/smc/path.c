@@ -9,6 +9,7 @@
 #include <rdma/ib_cache.h>
 
 #include "path.h"
+#include "prefix.h"
 
 /* The first MAC address that we use, behind two bytes that tell this load from the last. */
 static DEFINE_SPINLOCK(system_id_lock);
@@ -213,15 +214,6 @@ static bool run_search(struct search *search)
 	return search->fit != FIT_NONE;
 }
 
-static bool carries_ipv4(const struct sock *tcp)
-{
-#if IS_ENABLED(CONFIG_IPV6)
-	if (tcp->sk_family == AF_INET6)
-		return ipv6_addr_v4mapped(&tcp->sk_v6_daddr);
-#endif
-	return true;
-}
-
 /*
  * Without a pnetid, RoCE takes the way that TCP takes: we want a GID on its
  * interface, and for version 2 the one that has its source address. With one,
@@ -232,7 +224,7 @@ enum smc_path_result smc_path_get(struct sock *tcp, u8 version, struct smc_path 
 	struct search search = {
 		.net = sock_net(tcp),
 		.fabric.version = version,
-		.fabric.addr = carries_ipv4(tcp) ? inet_sk(tcp)->inet_saddr : 0,
+		.fabric.addr = smc_peer_is_ipv6(tcp) ? 0 : inet_sk(tcp)->inet_saddr,
 		.fabric.mark = READ_ONCE(tcp->sk_mark),
 		.progress = SMC_PATH_NO_DEVICE,
 		.path = path,

@@ -119,7 +119,7 @@ static struct ib_qp *make_qp(struct ib_pd *pd, struct ib_qp_init_attr *init, con
 		init->cap.max_recv_sge = 0;
 	}
 	err = check_type(device, init, udata) ?: check_flags(device, init, udata) ?:
-	      check_queues(device, init) ?: rdma_rw_size_qp(device, init);
+	      rdma_rw_size_qp(device, init) ?: check_queues(device, init);
 	if (err)
 		return ERR_PTR(err);
 

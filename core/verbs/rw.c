@@ -323,7 +323,8 @@ EXPORT_SYMBOL_GPL(rdma_rw_max_send_wr);
 
 int rdma_rw_size_qp(struct ib_device *device, struct ib_qp_init_attr *attr)
 {
-	u64 entries = attr->cap.max_send_wr;
+	/* A consumer that takes its contexts off a total within the limit may get below zero. */
+	s64 entries = (s32)attr->cap.max_send_wr;
 	int err;
 
 	if (!attr->cap.max_rdma_ctxs)
@@ -331,10 +332,13 @@ int rdma_rw_size_qp(struct ib_device *device, struct ib_qp_init_attr *attr)
 	err = ib_check_port(device, "create_qp", attr->port_num);
 	if (err)
 		return err;
+	if (entries > device->attrs.max_qp_wr || entries + attr->cap.max_rdma_ctxs < 0)
+		return ib_check_max(device, "create_qp", &attr->cap, max_send_wr,
+				    device->attrs.max_qp_wr);
 
 	/* Consumers ask for the worst case, and then make do with the size that they get. */
 	entries += rdma_rw_max_send_wr(device, attr->port_num, attr->cap.max_rdma_ctxs, 0);
-	attr->cap.max_send_wr = umin(entries, device->attrs.max_qp_wr);
+	attr->cap.max_send_wr = min_t(s64, entries, device->attrs.max_qp_wr);
 	return 0;
 }
 

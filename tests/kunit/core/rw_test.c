@@ -64,15 +64,20 @@ static struct mock_device *rnic(struct kunit *test)
 	return mock_alloc(test, RDMA_NODE_RNIC, IB_PROTOCOL_IWARP);
 }
 
-static int make_qp(struct rig *rig, u32 port, u32 contexts)
+static int make_sized_qp(struct rig *rig, u32 port, u32 send_wrs, u32 contexts)
 {
 	rig->init = (struct ib_qp_init_attr) {
 		.qp_type = IB_QPT_RC, .send_cq = rig->cq, .recv_cq = rig->cq, .port_num = port,
-		.cap.max_send_wr = OWN_SEND_WRS, .cap.max_send_sge = 3,
+		.cap.max_send_wr = send_wrs, .cap.max_send_sge = 3,
 		.cap.max_rdma_ctxs = contexts,
 	};
 	rig->qp = ib_create_qp(rig->pd, &rig->init);
 	return PTR_ERR_OR_ZERO(rig->qp);
+}
+
+static int make_qp(struct rig *rig, u32 port, u32 contexts)
+{
+	return make_sized_qp(rig, port, OWN_SEND_WRS, contexts);
 }
 
 static struct rig *rig_with_qp(struct kunit *test, struct mock_device *mock, u32 contexts)
@@ -294,6 +299,19 @@ static void contexts_size_the_qp(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, huge->init.cap.max_send_wr, huge->mock->attrs.max_qp_wr);
 }
 
+/* The NFS server asks for its whole send queue, cut to the limit, less its contexts. */
+static void contexts_may_outnumber_the_send_queue(struct kunit *test)
+{
+	struct rig *rig = rig_on(test, adapter(test));
+	u32 limit = rig->mock->attrs.max_qp_wr, contexts = limit + 100;
+
+	EXPECT_REFUSED(test, make_sized_qp(rig, PORT, limit + 1, 1), -EINVAL, "max_send_wr");
+	EXPECT_REFUSED(test, make_sized_qp(rig, PORT, limit - contexts, 99), -EINVAL,
+		       "max_send_wr");
+	KUNIT_ASSERT_EQ(test, make_sized_qp(rig, PORT, limit - contexts, contexts), 0);
+	KUNIT_EXPECT_EQ(test, rig->init.cap.max_send_wr, limit);
+}
+
 /* The mock fails the test if the QP or an MR is left. */
 static void a_qp_without_its_mrs_is_not_made(struct kunit *test)
 {
@@ -384,6 +402,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(an_mr_is_invalidated_only_after_use),
 	KUNIT_CASE(bad_transfers_are_refused_and_keep_no_mr),
 	KUNIT_CASE(contexts_size_the_qp),
+	KUNIT_CASE(contexts_may_outnumber_the_send_queue),
 	KUNIT_CASE(a_qp_without_its_mrs_is_not_made),
 	KUNIT_CASE(an_mr_pool_lends_each_mr_once),
 	KUNIT_CASE(integrity_offload_is_not_supported),

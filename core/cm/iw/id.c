@@ -268,6 +268,8 @@ static void keep_terms(struct iwcm_id *id, struct iw_cm_event *event,
 		       const struct iw_cm_terms *terms)
 {
 	event->terms = *terms;
+	/* Some consumers read the data whenever there is a pointer, whatever its length. */
+	event->terms.private_data = NULL;
 	if (terms->private_data_len)
 		event->terms.private_data = memcpy(id->private_data, terms->private_data,
 						   terms->private_data_len);

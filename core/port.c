@@ -248,7 +248,7 @@ int ib_port_start(struct ib_port *port)
 /* The tables stay, empty, for those who hold only the device's memory. */
 void ib_port_stop(struct ib_port *port)
 {
-	/* cxgb4 has an RNIC removed under a lock that it also takes inside the RTNL. */
+	/* An RNIC may be removed under a lock that its driver also takes inside the RTNL. */
 	bool needs_rtnl = !list_empty(&port->roce_list);
 
 	if (needs_rtnl) {

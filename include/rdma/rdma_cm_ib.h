@@ -8,7 +8,4 @@
 /* The Q_Key of datagram QPs and multicast groups outside %RDMA_PS_IPOIB. */
 #define RDMA_UDP_QKEY	0x01234567
 
-/* Takes the place of rdma_resolve_route() for a caller that knows the path. No event follows. */
-int rdma_set_ib_path(struct rdma_cm_id *id, struct sa_path_rec *path);
-
 #endif

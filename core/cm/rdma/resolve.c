@@ -284,10 +284,13 @@ int rdma_resolve_route(struct rdma_cm_id *pub, unsigned long timeout_ms)
 }
 EXPORT_SYMBOL(rdma_resolve_route);
 
-static int take_path(struct rcm_id *id, const struct sa_path_rec *path)
+int rcm_user_set_path(struct rdma_cm_id *pub, const struct sa_path_rec *path)
 {
-	int err = rcm_check(id, RCM_SET_PATH);
+	struct rcm_id *id = to_rcm(pub);
+	int err;
 
+	guard(mutex)(&id->lock);
+	err = rcm_check(id, RCM_SET_PATH);
 	if (err)
 		return err;
 	/* Or a path would be a way to send from another namespace's address. */
@@ -297,34 +300,7 @@ static int take_path(struct rcm_id *id, const struct sa_path_rec *path)
 	id->path = *path;
 	if (id->port->transport->adapt_path)
 		id->port->transport->adapt_path(id, &id->path);
-	return 0;
-}
-
-int rdma_set_ib_path(struct rdma_cm_id *pub, struct sa_path_rec *path)
-{
-	struct rcm_id *id = to_rcm(pub);
-	int err;
-
-	guard(mutex)(&id->lock);
-	err = take_path(id, path);
-	if (err)
-		return err;
-	rcm_show_path(id);
 	rcm_advance(id, RCM_SET_PATH);
-	return 0;
-}
-EXPORT_SYMBOL(rdma_set_ib_path);
-
-int rcm_user_set_path(struct rdma_cm_id *pub, const struct sa_path_rec *path)
-{
-	struct rcm_id *id = to_rcm(pub);
-	int err;
-
-	guard(mutex)(&id->lock);
-	err = take_path(id, path);
-	if (err)
-		return err;
-	rcm_advance(id, RCM_RESOLVE_ROUTE);
 	rcm_route_done(id, 0);
 	return 0;
 }

@@ -39,8 +39,10 @@ int rcm_user_snapshot(struct rdma_cm_id *id, struct rcm_snapshot *snapshot);
 /* A request counts against its listener's backlog until the process has read it. */
 void rcm_user_request_read(struct rdma_cm_id *id);
 
-/* As their public twins. The first has an event follow; the last names the group by context. */
+/* As rdma_resolve_route(), with its event, for a process that knows the path. */
 int rcm_user_set_path(struct rdma_cm_id *id, const struct sa_path_rec *path);
+
+/* As their public twins. The last names the group by context. */
 int rcm_user_connect(struct rdma_cm_id *id, const struct rdma_conn_param *param,
 		     const struct rdma_ucm_ece *ece);
 int rcm_user_accept(struct rdma_cm_id *id, const struct rdma_conn_param *param,

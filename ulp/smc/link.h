@@ -11,6 +11,7 @@ struct smc_group;
 
 #define SMC_LINK_SEND_SLOTS	64
 #define SMC_LINK_RECV_SLOTS	128
+#define SMC_LINK_WRS_PER_SLOT	4	/* a registration, two writes, the message */
 
 /* Why a link, or a whole group, ended. */
 enum smc_fault {
@@ -108,6 +109,11 @@ struct smc_link {
 	struct smc_send_slot slots[SMC_LINK_SEND_SLOTS];
 };
 
+static inline struct ib_device *smc_link_device(const struct smc_link *link)
+{
+	return link->path.dev->ib;
+}
+
 static inline bool smc_link_has_failed(const struct smc_link *link)
 {
 	return atomic_read(&link->fault) != SMC_FAULT_NONE;
@@ -175,6 +181,18 @@ void smc_link_close(struct smc_link *link);
 
 /* These do not sleep. */
 void smc_link_fail(struct smc_link *link, enum smc_fault fault);
+u32 smc_link_uid(const struct smc_link *link);
+/* Under group->mutex, or the lock of a connection whose chan.link this is. */
+void smc_link_describe(const struct smc_link *link, struct smc_link_info *info);
+
+/* slots.c: for link.c */
+void smc_slots_init(struct smc_link *link);
+void smc_slots_reset(struct smc_link *link);
+int smc_slots_map(struct smc_link *link);
+void smc_slots_start(struct smc_link *link);
+void smc_slots_unmap(struct smc_link *link);
+
+/* slots.c: for the link's users. None of them sleeps. */
 int smc_link_send_cdc(struct smc_link *link, const struct smc_send *send);
 int smc_link_send_llc(struct smc_link *link, const u8 *msg, size_t len);
 int smc_link_register(struct smc_link *link, struct smc_buf *buf, bool in_bulk);
@@ -182,8 +200,5 @@ bool smc_link_is_registering(struct smc_link *link);
 bool smc_link_is_idle(struct smc_link *link);
 bool smc_link_is_stuck(struct smc_link *link, unsigned long time);
 void smc_link_forget(struct smc_link *link, struct smc_conn *conn);
-u32 smc_link_uid(const struct smc_link *link);
-/* Under group->mutex, or the lock of a connection whose chan.link this is. */
-void smc_link_describe(const struct smc_link *link, struct smc_link_info *info);
 
 #endif

@@ -6,7 +6,6 @@
 #include "cmd.h"
 
 #define ETHERTYPE_ROCE	0x8915
-#define ROCE_V2_PORT	4791
 #define NO_VLAN		0xffff
 
 enum link_layer {

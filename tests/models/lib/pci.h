@@ -9,7 +9,6 @@
 #include "base.h"
 
 #define PCI_BARS 6
-#define PCI_VPD_SIZE 0x8000
 
 /*
  * A 32-bit memory BAR. An access has 1, 2, 4 or 8 bytes, and its value is as the

@@ -34,7 +34,6 @@ struct wire {
 	bool announced_carrier, owes_room;
 	u64 drop_after, drop_count;
 	FILE *capture;
-	enum wire_medium capture_medium;
 	u64 sent, received, dropped;
 };
 
@@ -92,12 +91,6 @@ static void update(struct wire *wire)
 	timer_start(&wire->announce, 0);
 }
 
-void wire_set_medium(struct wire *wire, enum wire_medium medium)
-{
-	wire->medium = medium;
-	update(wire);
-}
-
 void wire_enable(struct wire *wire, bool on)
 {
 	wire->enabled = on;
@@ -114,7 +107,7 @@ bool wire_has_room(struct wire *wire)
 
 static void record(struct wire *wire, const void *frame, size_t size)
 {
-	if (wire->capture && wire->capture_medium == wire->medium)
+	if (wire->capture)
 		capture_frame(wire->capture, wire->medium, frame, size);
 }
 
@@ -318,7 +311,6 @@ static const char *capture_command(int argc, char **argv)
 		return "the last capture could not be written";
 	if (argc == 1)
 		return NULL;
-	wire->capture_medium = wire->medium;
 	wire->capture = capture_open(argv[1], wire->medium);
 	return wire->capture ? NULL : "cannot create the file";
 }

@@ -37,7 +37,6 @@ struct wire_ops {
 struct wire *wire_open(unsigned int port, const struct wire_ops *ops, void *context);
 
 enum wire_medium wire_medium(const struct wire *wire);
-void wire_set_medium(struct wire *wire, enum wire_medium medium);
 
 /* Switches the port's transceiver on or off. */
 void wire_enable(struct wire *wire, bool on);

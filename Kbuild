@@ -5,15 +5,17 @@
 
 # Tests and tracepoints name private headers from here, as in "core/device.h".
 subdir-ccflags-y += -I$(src)
+subdir-ccflags-$(CONFIG_GCOV_PROFILE_INFINIBAND) += $(CFLAGS_GCOV)
 
 ifdef VERBENA_EXTERNAL
 ifeq ($(VERBENA_EXTERNAL),verbena)
-# ccflags-y would come after the kernel's own include/rdma, and lose to it.
-LINUXINCLUDE := -I$(src)/include -I$(src)/stock-guard $(LINUXINCLUDE) \
-		-include $(src)/external-config.h
+include $(src)/module.mk
+subdir-ccflags-y += -DDEFAULT_SYMBOL_NAMESPACE=$(VERBENA_NAMESPACE)
 endif
 obj-$(CONFIG_SMC) += ulp/smc/
 endif
 
 obj-$(CONFIG_INFINIBAND) += core/ hw/ sw/
+# The kernel's own, which tools/in-tree leaves in place.
+obj-$(CONFIG_INFINIBAND_IPOIB) += ulp/ipoib/
 obj-$(CONFIG_VERBENA_KUNIT_TEST) += tests/kunit/

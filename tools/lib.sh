@@ -7,7 +7,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
-cache=$(realpath -m "${VERBENA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/verbena}")
+cache=$(realpath -m "${VERBENA_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/verbena}")
 series=6.12
 
 # Debian keeps depmod and modinfo off an ordinary user's path.
@@ -48,23 +48,9 @@ checkout_cache() {
 	echo "$cache/checkout/$(printf %s "$project" | sha256sum | cut -c1-12)"
 }
 
-# modpost settles for the stock stack's export of a symbol that we lack. Fail if
-# a module built in $3 has one, given the KDIR $1 and our build directory $2.
-check_symbols() {
-	local module stolen status=0
-
-	while read -r module; do
-		stolen=$(nm -u "$module" | awk '
-			part == "ours" { ours[$2]; next }
-			part == "stock" { if ($3 ~ /^(drivers\/infiniband|net\/smc)\//) stock[$2] = $3; next }
-			($2 in stock) && !($2 in ours) { print "\t" $2 " (" stock[$2] ")" }
-			' part=ours "$2/Module.symvers" part=stock "$1/Module.symvers" part=used -)
-		[[ -n $stolen ]] || continue
-		say "$(basename "$module" .o) needs symbols that only the stock stack exports:"$'\n'"$stolen"
-		rm -f "${module%.o}.ko"
-		status=1
-	done <"$3/modules.order"
-	return "$status"
+# What `uname -r` prints under the kernel of the KDIR $1.
+release_of() {
+	cut -d'"' -f2 "$1/include/generated/utsrelease.h"
 }
 
 as_root() {

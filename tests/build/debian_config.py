@@ -19,6 +19,8 @@ NEIGHBOURS = [
     "kernel/cgroup/rdma.o", "lib/dynamic_debug.o", "net/devlink/port.o", "net/rds/tcp.o",
     "security/lsm_audit.o", "security/apparmor/audit.o", "security/selinux/avc.o",
 ]
+# And IPoIB, which stays in drivers/infiniband.
+CONSUMERS = ["drivers/nvme/host/rdma.o", "drivers/nvme/target/rdma.o", "net/sunrpc/xprtrdma/"]
 
 
 def options(config):
@@ -33,11 +35,12 @@ def make_debian(*targets):
 class DebianConfig(unittest.TestCase):
     def test_verbena_and_its_neighbours_compile_and_the_unserved_drop_out(self):
         debian = options((kernel("headers") / ".config").read_text())
-        ours = make_debian("drivers/infiniband/", "net/smc/", *NEIGHBOURS)
+        ours = make_debian("drivers/infiniband/", "net/smc/", *CONSUMERS, *NEIGHBOURS)
 
         for name in ("INFINIBAND", "INFINIBAND_USER_ACCESS", "RDMA_RXE", "SMC", "SMC_DIAG",
                      "INFINIBAND_CXGB4", "MLX4_INFINIBAND", "MLX4_EN", "MLX5_CORE_EN", "BNXT",
-                     "RDS_TCP", "NET_DEVLINK", "CGROUP_RDMA", "SECURITY_SELINUX"):
+                     "RDS_TCP", "NET_DEVLINK", "CGROUP_RDMA", "SECURITY_SELINUX", "NVME_RDMA",
+                     "NVME_TARGET_RDMA", "SUNRPC_XPRT_RDMA", "INFINIBAND_IPOIB"):
             self.assertEqual(ours.get(name), debian[name], name)
         for name in ("RDS_RDMA", "NET_9P_RDMA", "MLX5_INFINIBAND", "MLX5_CORE_IPOIB"):
             self.assertIn(name, debian)

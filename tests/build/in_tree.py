@@ -7,8 +7,7 @@ import shutil
 from .support import MiniatureCase, kernel, output, snapshot, write
 
 PARTS = ("Makefile drivers/infiniband include/rdma net/smc net/rds/Kconfig net/9p/Kconfig "
-         "net/sunrpc/Kconfig fs/smb/client/Kconfig fs/smb/server/Kconfig security/Kconfig "
-         "drivers/nvme/host/Kconfig drivers/nvme/target/Kconfig "
+         "fs/smb/client/Kconfig fs/smb/server/Kconfig security/Kconfig "
          "drivers/net/ethernet/mellanox/mlx5/core/Kconfig").split()
 
 
@@ -28,6 +27,7 @@ class InTree(MiniatureCase):
             self.assert_makes("in-tree", self.ksrc)
             self.assertEqual(os.listdir(self.tree / "include/rdma"), ["ib_verbs.h"])
             self.assertFalse((self.tree / "net/smc/smc_ism.c").exists())
+            self.assertTrue((self.tree / "drivers/infiniband/ulp/ipoib/Makefile").exists())
             write(self.ours.with_suffix(".o"), "an object")
             built = self.ours.with_suffix(".o").stat().st_mtime
 

@@ -68,7 +68,8 @@ class MiniatureCase(Case):
     def setUp(self):
         super().setUp()
         self.project = self.tmp / "project"
-        shutil.copytree(PROJECT / "tools", self.project / "tools")
+        for name in ("tools", "packaging"):
+            shutil.copytree(PROJECT / name, self.project / name)
         for name in ("Makefile", "Kbuild", "Kconfig", ".flake8"):
             shutil.copy(PROJECT / name, self.project)
         for top in ("core", "hw", "sw", "ulp"):

@@ -6,6 +6,9 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 O ?= build
 CORE ?= verbena
+PREFIX ?= /usr/local
+
+version := 0.1
 
 ifeq ($(filter verbena stock,$(CORE)),)
 $(error CORE is '$(CORE)'; it can be verbena or stock)
@@ -16,16 +19,40 @@ core-flag := $(if $(filter stock,$(CORE)),--stock-core)
 path = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(patsubst ~%,%,$1),$1))'
 
 out := $(call path,$(O))
+kdir := $(call path,$(KDIR))
+root := $(call path,$(or $(INSTALL_MOD_PATH),$(DESTDIR)))
+prefix := $(call path,$(DESTDIR)$(PREFIX))
+source-flag := $(if $(KSRC),--source=$(call path,$(KSRC)))
+sign-flags := $(if $(KEY)$(CERT),--sign $(call path,$(KEY)) $(call path,$(CERT)))
 
-.PHONY: modules modules_install guest-modules in-tree in-tree-undo tools models
-.PHONY: test soak bench demo shell clean help
+.PHONY: modules consumers modules_install install uninstall deb guest-modules
+.PHONY: in-tree in-tree-undo tools models htmldocs
+.PHONY: test soak bench hardware-check demo shell clean help
 
 modules:
-	+@tools/build-modules $(core-flag) $(if $(KSRC),--source=$(call path,$(KSRC))) \
-		$(call path,$(KDIR)) $(out)
+	+@tools/build-modules $(core-flag) $(source-flag) $(kdir) $(out)
 
-modules_install: modules
-	+@tools/install-modules $(call path,$(KDIR)) $(out) $(call path,$(INSTALL_MOD_PATH))
+consumers: modules
+	+@tools/build-consumers $(source-flag) $(kdir) $(out)
+
+# Consumers that were built once have to follow the modules.
+with-consumers := $(filter consumers install,$(MAKECMDGOALS))$(shell ls -d $(out)/consumers 2>&-)
+
+modules_install: modules $(if $(core-flag),,$(if $(with-consumers),consumers))
+	+@$(if $(FORCE),VERBENA_FORCE=$(call path,$(FORCE))) \
+		tools/install-modules $(sign-flags) $(kdir) $(out) $(root)
+
+install: modules_install tools
+	@$(MAKE) --no-print-directory -C tools/smcctl O="$$(realpath $(out)/tools)" install
+	install -D -m 644 -t $(prefix)/share/man/man7 packaging/verbena.7
+
+uninstall:
+	@tools/uninstall-modules $(root)
+	@$(MAKE) --no-print-directory -C tools/smcctl uninstall
+	rm -f $(prefix)/share/man/man7/verbena.7
+
+deb:
+	@tools/make-deb $(CORE) $(version) $(out)
 
 guest-modules:
 	@tools/install-deps build
@@ -42,6 +69,18 @@ tools:
 models:
 	@mkdir -p $(out)/models
 	+@$(MAKE) --no-print-directory -C tests/models O="$$(realpath $(out)/models)"
+
+htmldocs:
+	@tools/install-deps docs
+	@LINUX_SOURCE="$$(tools/fetch-kernel source)" PYTHONDONTWRITEBYTECODE=1 \
+		/usr/bin/python3 -m sphinx -q -W --keep-going -D version=$(version) \
+		-D release=$(version) Documentation $(out)/html
+	@echo $(out)/html/index.html
+
+hardware-check:
+	$(if $(and $(DEV),$(PEER)),,$(error name the device and the peer: make $@ DEV=... PEER=...))
+	@tools/hardware-check $(if $(REPORT),--report=$(call path,$(REPORT))) -- \
+		$(call path,$(DEV)) $(call path,$(PEER))
 
 # What follows starts builds of its own, which our variables must not steer.
 afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u KSRC -u O -u CORE
@@ -72,6 +111,12 @@ shell:
 
 clean:
 	@if [ -e $(out)/.verbena-build ]; then rm -r $(out); fi
+	@if [ -e $(out)/html/.buildinfo ]; then \
+		rm -r $(out)/html; rmdir --ignore-fail-on-non-empty $(out); \
+	fi
+	@if [ -d $(out)/deb ]; then \
+		rm -f $(out)/deb/verbena*.deb; rmdir --ignore-fail-on-non-empty $(out)/deb $(out); \
+	fi
 	@if [ -d $(out)/models/objects/lib ]; then \
 		rm -r $(out)/models; rmdir --ignore-fail-on-non-empty $(out); \
 	fi
@@ -84,7 +129,13 @@ define help
 make [KDIR=dir] [O=dir]   build the modules for a Linux 6.12, in build/
 make KSRC=dir             with that kernel's source, which iw_cxgb4 needs
 make CORE=stock           build only smc, for the kernel's own RDMA core
-make modules_install      install them in updates/ [INSTALL_MOD_PATH=root]
+make consumers            also build the kernel's NVMe-oF, NFS/RDMA and IPoIB for them
+make modules_install      install what was built, with headers [INSTALL_MOD_PATH=root]
+make install              the modules, consumers, smcctl and manual pages [PREFIX, DESTDIR]
+                          FORCE=1 even if a device is lost; KEY=file CERT=file to sign
+make uninstall            take all that away again
+make deb [CORE=stock]     build a DKMS package, in build/deb/
+make htmldocs             build the manual, in build/html/
 make tools                build smcctl, in build/tools/
 make models               build the models of adapters, in build/models/
 make in-tree KSRC=dir     replace the RDMA stack of a kernel source tree
@@ -96,6 +147,8 @@ make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suite
 make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core
 make soak                 run what takes too long for that
 make bench [PARTS=base]   measure speed beside stock Linux, and redraw the chart
+make hardware-check DEV=device PEER=address [REPORT=file]
+                          test a card against another machine that runs the same
 make clean                remove build/; the cache of kernels stays
 endef
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # make [O=DIR]				smcctl and its preload library, into DIR
-# make install [PREFIX=...] [DESTDIR=...]
+# make install|uninstall [PREFIX=...] [DESTDIR=...]
 
 O	?= ../../build/smcctl
 PREFIX	?= /usr/local
@@ -11,7 +11,7 @@ ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CPPFLAGS) $(CFLAGS)
 SOURCES	:= main.c check.c eid.c genl.c links.c list.c netlink.c pnet.c reason.c run.c stats.c \
 	   text.c
 
-.PHONY: all install clean
+.PHONY: all install uninstall clean
 
 all: $(O)/smcctl $(O)/smcctl-preload.so
 
@@ -26,6 +26,10 @@ $(O)/smcctl-preload.so: preload.c smcctl.h
 install: all
 	install -D $(O)/smcctl $(DESTDIR)$(PREFIX)/bin/smcctl
 	install -D -m 644 $(O)/smcctl-preload.so $(DESTDIR)$(PREFIX)/lib/smcctl/smcctl-preload.so
+	install -D -m 644 smcctl.8 $(DESTDIR)$(PREFIX)/share/man/man8/smcctl.8
+
+uninstall:
+	$(RM) -r $(addprefix $(DESTDIR)$(PREFIX)/,bin/smcctl lib/smcctl share/man/man8/smcctl.8)
 
 clean:
 	$(RM) $(O)/smcctl $(O)/smcctl-preload.so

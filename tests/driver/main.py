@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 
 from guests import STACKS
+from guests.config import KERNELS
 
 from . import background, tap, unit
 from .report import Report
 
 TESTS = Path(__file__).resolve().parents[1]
-ONLY_BY_NAME = {"soak"}
+ONLY_BY_NAME = {"allocations", "hardware_check", "install", "soak"}
 # These only compile and read, so they can wait for a processor as long as need be.
 BESIDE_THE_OTHERS = {"lint", "build"}
 # These judge the models, not Verbena, and would take a run of everything past its hour.
@@ -38,13 +39,18 @@ def main() -> int:
         prog="tests/run", description="Run test suites.",
         epilog=f"suites: {' '.join(suites)}")
     parser.add_argument("suites", nargs="*", metavar="SUITE",
-                        help="default: all but soak, without the tests ...OnStock")
+                        help=f"default: all but {' '.join(sorted(ONLY_BY_NAME))}, "
+                             "without the tests ...OnStock")
     parser.add_argument("-k", dest="pattern", default="",
                         help="only tests that this regular expression finds")
     parser.add_argument("--stack", choices=STACKS, default="verbena",
                         help="what to run in the guests that are Verbena's")
-    parser.add_argument("--long", action="store_true", help="the long form of the suite faults")
-    parser.add_argument("--seed", type=int, default=1, help="of its random choices (default: 1)")
+    parser.add_argument("--kernel", choices=KERNELS, default="debian",
+                        help="what guest a boots, if it is Verbena's")
+    parser.add_argument("--long", action="store_true",
+                        help="the long form of the suites faults and allocations")
+    parser.add_argument("--seed", type=int, default=1,
+                        help="of their random choices (default: 1)")
     options = parser.parse_intermixed_args()
 
     for name in options.suites:
@@ -54,8 +60,10 @@ def main() -> int:
         pattern = re.compile(options.pattern, re.IGNORECASE)
     except re.error as error:
         parser.error(f"bad pattern '{options.pattern}': {error}")
+    if options.kernel != "debian" and options.stack != "verbena":
+        parser.error(f"the {options.kernel} kernel has only the stack verbena")
     os.environ.update(VERBENA_STACK=options.stack, VERBENA_SEED=str(options.seed),
-                      VERBENA_LONG="1" * options.long)
+                      VERBENA_KERNEL=options.kernel, VERBENA_LONG="1" * options.long)
 
     def is_selected(test: str) -> bool:
         return bool(pattern.search(test) and

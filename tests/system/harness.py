@@ -3,6 +3,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 import unittest
 
@@ -29,16 +30,23 @@ class _Shared:
         return cls.lab
 
     @classmethod
-    def close(cls):
-        if cls.lab:
-            cls.lab.close()
+    def close(cls, audit=True):
+        lab = cls.lab
         cls.lab = cls.layout = cls.prepared = None
+        if lab:
+            with contextlib.closing(lab):
+                if audit:
+                    lab.audit()
 
 
-def _config(guest):
+def _config(guest, index):
     config = GuestConfig(guest) if isinstance(guest, str) else guest
     if config.stack != "verbena":
         return config
+    kernel = os.environ.get("VERBENA_KERNEL", "debian")
+    if index == 0 and config.kernel == "debian" != kernel:
+        # The debug kernel's checks take about as much memory as all else.
+        return dataclasses.replace(config, kernel=kernel, memory_mib=2 * config.memory_mib)
     return dataclasses.replace(
         config, stack=os.environ.get("VERBENA_STACK", "verbena"))
 
@@ -68,7 +76,7 @@ class GuestTest(unittest.TestCase):
         self._discard = True
 
     def setUp(self):
-        self.lab = _Shared.get((tuple(map(_config, self.stacks)), self.cables))
+        self.lab = _Shared.get((tuple(map(_config, self.stacks, itertools.count())), self.cables))
         self.guests = self.lab.guests
         for guest in self.guests:
             setattr(self, guest.name, guest)
@@ -101,7 +109,7 @@ class GuestTest(unittest.TestCase):
                 sound = all(guest.alive for guest in self.guests)
         finally:
             if self._discard or not sound:
-                _Shared.close()
+                _Shared.close(audit=sound)
 
     def _tidy(self):
         for guest in self.guests:

@@ -82,7 +82,8 @@ class Traffic(RxeTest):
 
 class Unloading(RxeTest):
     def test_every_module_unloads_and_reloads(self):
-        built = self.a.run("ls /lib/modules/*/updates").stdout.replace(".ko", "").split()
+        built = re.findall(r"(?m)^(?:updates|kernel/(?:drivers/infini|net/smc))\S*/(\w+)\.ko:",
+                           self.a.run("cat /lib/modules/*/modules.dep").stdout)
         for _ in range(2):
             self.a.run(["modprobe", "-a", "rdma_rxe", *built])
             self.a.add_rxe()

@@ -8,6 +8,9 @@ from .errors import GuestError
 
 STACKS = ("verbena", "stock", "verbena-smc")
 
+# All but the first are those of tools/guest-kernel.
+KERNELS = ("debian", "debug", "built-in")
+
 
 @dataclass(frozen=True)
 class GuestConfig:
@@ -23,8 +26,12 @@ class GuestConfig:
     qemu_fds: tuple[int, ...] = ()
     # A model of an adapter. Its ports take the guest's first cables.
     hca: HcaConfig | None = None
+    # One of KERNELS.
+    kernel: str = "debian"
 
     def __post_init__(self) -> None:
         if self.stack not in STACKS:
             raise GuestError(f"no stack '{self.stack}'; "
                              f"there are: {' '.join(STACKS)}")
+        if self.kernel != "debian" and self.stack != "verbena":
+            raise GuestError(f"the {self.kernel} kernel has only the stack verbena")

@@ -15,7 +15,7 @@ from .channel import Channel, Message
 from .config import GuestConfig
 from .errors import CommandFailed, GuestDied, GuestError, Timeout, tail
 from .hca import Hca
-from .kernel import debian_kernel
+from .kernel import Kernel, debian_kernel, find_kernel
 from .log import KernelLog, without_guesses
 from .process import TIMEOUT, Process
 from .qemu import Qemu
@@ -61,6 +61,10 @@ class Guest:
         return self.config.stack
 
     @property
+    def kernel(self) -> Kernel:
+        return find_kernel(self.config.kernel)
+
+    @property
     def hca(self) -> Hca:
         if not self._hca:
             raise GuestError(f"{self} has no adapter")
@@ -85,7 +89,7 @@ class Guest:
     # Life
 
     def launch(self, share: Path) -> None:
-        kernel = debian_kernel()
+        kernel = self.kernel
         self._directory.mkdir()
         self._tree = modules.assemble(kernel, self.stack, self._directory)
         virtio = [nic for nic in self.interfaces if not nic.port]
@@ -269,7 +273,7 @@ class Guest:
     def unload_modules(self, timeout: float = 60) -> list[str]:
         """Unload the RDMA and SMC modules, and name them, oldest first."""
         names = [name for name, ours in self.loaded_modules().items()
-                 if ours or name in debian_kernel().replaced]
+                 if ours or name in self.kernel.replaced]
         for name in names:
             # Sockets that are closing hold their module for a moment.
             self.wait_for_file(f"/sys/module/{name}/refcnt", "^0$", timeout)
@@ -278,6 +282,8 @@ class Guest:
 
     def reload_modules(self) -> None:
         """Build our modules again, and load those that were loaded."""
+        if self.config.kernel != "debian":
+            raise GuestError(f"the modules of {self} change only with its kernel")
         modules.build(self.stack, again=True)
         if names := self.switch_stack(self.stack):
             self.run(["modprobe", "-a", *names])
@@ -297,6 +303,10 @@ class Guest:
         self._tree = tree
         self.config = dataclasses.replace(self.config, stack=stack)
         return names
+
+    def build_module(self, source: str, stack: str = "stock") -> Path:
+        """As modules.build_for_test(), for this guest's kernel."""
+        return modules.build_for_test(source, stack, self.kernel)
 
     # RDMA
 

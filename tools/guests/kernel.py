@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's kernel, unpacked on the host so that no guest has to do it."""
+"""The guests' kernels. Debian's is unpacked on the host, so that no guest has to do it."""
 
 import functools
 import lzma
@@ -19,7 +19,7 @@ WANTED = re.compile(r"""
     net/(8021q|9p|bridge|core|ipv4|ipv6|netfilter|netlink|packet|sched|smc|
          sunrpc|tls|unix|xfrm)/ |
     drivers/net/([^/]*$|bonding/|ipvlan/|team/|vxlan/) |
-    drivers/infiniband/(core|sw/rxe|hw/mlx4|hw/cxgb4|ulp/ipoib)/ |
+    drivers/infiniband/(core|sw/rxe|hw/mlx4|hw/cxgb4|ulp/ipoib|ulp/iser)/ |
     drivers/net/ethernet/(mellanox/mlx4|chelsio/(lib)?cxgb4?)/ | drivers/nvme/ |
     drivers/block/(brd|loop|null_blk|virtio_blk) |
     fs/(9p|configfs|ext4|nfs|nfsd|overlayfs)/
@@ -118,6 +118,18 @@ class Kernel:
             (into / f"{name}.ko").write_bytes(content)
 
 
+class InTreeKernel(Kernel):
+    """One of tools/guest-kernel."""
+
+    @property
+    def build(self) -> Path:
+        return self.package / "build"
+
+    def load_order(self, *names: str) -> list[Path]:
+        """What booting needs is built in."""
+        return []
+
+
 def _dependencies(module: bytes) -> list[str]:
     field = re.search(rb"depends=([\w,-]*)\0", module)
     names = field[1].decode().split(",") if field else []
@@ -133,3 +145,12 @@ def debian_kernel() -> Kernel:
     return Kernel(release, package, host.cached(
         f"kernels/{release}-{key}",
         lambda into: Kernel(release, package, into).unpack()))
+
+
+@functools.cache
+def find_kernel(name: str) -> Kernel:
+    if name == "debian":
+        return debian_kernel()
+    top = Path(host.run(host.ROOT / "tools/guest-kernel", name).rstrip("\n"))
+    release, = (top / "lib/modules").iterdir()
+    return InTreeKernel(release.name, top, top)

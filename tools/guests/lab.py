@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import host
+from . import debug, host
 from .cable import Cable, SwitchCable
 from .config import GuestConfig
 from .errors import CommandFailed, GuestError, Timeout, tail
@@ -102,6 +102,13 @@ class Lab:
     def check(self) -> None:
         for guest in self.guests:
             guest.check()
+
+    def audit(self) -> None:
+        """The slow checks, once at the end: guests with the debug kernel must have no leak."""
+        for guest in self.guests:
+            if guest.config.kernel == "debug" and guest.alive:
+                debug.keep_counts(guest, self.share)
+                debug.check_for_leaks(guest)
 
     def close(self) -> None:
         for guest in self.guests:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The /lib/modules of a guest, which decides the stack that it runs."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
-from .kernel import Kernel, module_name
+from .kernel import InTreeKernel, Kernel, module_name
 
 _BUILD_FLAGS = {"verbena": (), "verbena-smc": ("--stock-core",)}
 _built: dict[str, list[Path]] = {"stock": []}
@@ -38,7 +39,14 @@ def build(stack: str, again: bool = False, without: Sequence[str] = ()) -> list[
     return _built[stack]
 
 
-def build_for_test(source: str, stack: str = "stock") -> Path:
+@functools.cache
+def build_consumers() -> dict[str, Path]:
+    """The kernel's own users of RDMA, built against our core, by name."""
+    directory = host.run(host.ROOT / "tools/guest-modules", "--consumers").rstrip("\n")
+    return {module_name(path): path for path in Path(directory).glob("*.ko")}
+
+
+def build_for_test(source: str, stack: str = "stock", kernel: Kernel | None = None) -> Path:
     """Build a directory with a Kbuild file against a stack's headers, and return its module.
 
     The directory is named from the checkout's top. The path holds in guests too.
@@ -46,21 +54,25 @@ def build_for_test(source: str, stack: str = "stock") -> Path:
     files = [path for path in sorted((host.ROOT / source).iterdir()) if path.is_file()]
     headers = host.run(host.ROOT / "tools/fetch-kernel", "headers").strip()
     inputs = [path.read_bytes() for path in files]
-    options, preamble = ["CONFIG_DEBUG_INFO_BTF_MODULES="], ""
-    if stack == "verbena":
+    module_mk = Path(os.devnull)
+    if isinstance(kernel, InTreeKernel):
+        headers = str(kernel.build)
+    elif stack == "verbena":
         ours = build(stack)[0].parents[1] / "build"
         inputs += [path.read_bytes() for path in (
             ours / "Module.symvers", *sorted((host.ROOT / "include").rglob("*.h")))]
-        options.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
-        preamble = (f"LINUXINCLUDE := -I{ours}/include -I{ours}/stock-guard $(LINUXINCLUDE) "
-                    f"-include {ours}/external-config.h\n")
+        module_mk = ours / "module.mk"
 
     def make(directory: Path) -> None:
         for path in files:
             shutil.copy(path, directory)
+        # A sample includes it by itself, from $(VERBENA).
         kbuild = directory / "Kbuild"
-        kbuild.write_text(preamble + kbuild.read_text())
-        host.run("make", "-C", headers, f"M={directory}", *options)
+        (directory / "module.mk").write_text(f"include {module_mk}\n")
+        if "module.mk" not in kbuild.read_text():
+            kbuild.write_text("include $(VERBENA)/module.mk\n" + kbuild.read_text())
+        host.run("make", "-C", headers, f"M={directory}", f"VERBENA={directory}",
+                 "CONFIG_DEBUG_INFO_BTF_MODULES=")
 
     key = host.digest(headers, *inputs)
     return next(host.cached(f"programs/{Path(source).name}-{key}", make).glob("*.ko"))
@@ -80,6 +92,8 @@ def build_stock_siw() -> Path:
 
 
 def assemble(kernel: Kernel, stack: str, scratch: Path) -> ModuleTree:
+    if isinstance(kernel, InTreeKernel):
+        return ModuleTree(kernel.packaged_modules, frozenset(), ())
     if stack == "stock":
         top = host.cached(f"kernels/{kernel.unpacked.name}-stock",
                           lambda into: _fill(into, kernel, [], True))

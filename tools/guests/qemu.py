@@ -30,6 +30,7 @@ COMMAND_LINE = " ".join([
     "mitigations=off init_on_alloc=0 audit=0 lsm=capability cryptomgr.notests",
     "initcall_blacklist=jent_mod_init,bpf_dummy_struct_ops_init,"
     "bpf_tcp_ca_kfunc_init",
+    "dummy.numdummies=0",
 ])
 BARE_MACHINE = ["-nodefaults", "-no-user-config", "-no-reboot",
                 "-display", "none", "-nic", "none",

@@ -7,7 +7,6 @@ import itertools
 from typing import NamedTuple
 
 from guests import GuestConfig, HcaConfig, compile_program
-from guests.modules import build_for_test
 
 from ..harness import GuestTest
 
@@ -100,7 +99,7 @@ def exercise(server, client, address=None):
 
 
 def consume_in_kernel(server, client, address=None):
-    module = build_for_test(f"{HERE}/consumer", client.stack)
+    module = client.build_module(f"{HERE}/consumer", client.stack)
     serving = Server(server, address)
     client.run(f"insmod {module} address={serving.address} port={serving.port} && rmmod consumer")
     serving.finish()

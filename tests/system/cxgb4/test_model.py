@@ -3,8 +3,6 @@
 
 import struct
 
-from guests.modules import build_for_test
-
 from .base import HERE, LAST, TWINS, Cxgb4Test
 
 ULPTX, TP, FLOWC, RI_RES = 0x04, 0x05, 0x0a, 0x0c
@@ -59,7 +57,7 @@ class Strictness(Cxgb4Test):
 
     def test_violations_and_a_leak(self):
         self.discard_guests()
-        self.a.run(["insmod", build_for_test(f"{HERE}/rogue")])
+        self.a.run(["insmod", self.a.build_module(f"{HERE}/rogue")])
         for names, queue, work in BROKEN:
             with self.subTest(names):
                 self.submit(queue, work)

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What our provider does in software for the kernel's queues. The scenarios are in queues.c."""
 
-from guests import modules
-
 from .base import PLAIN, ROCE, UPSETTING, Mlx4Test
 
 VERDICT = "/sys/module/queues/parameters/verdict"
@@ -12,7 +10,7 @@ class QueueTest(Mlx4Test):
     runs_on = "verbena",
 
     def play(self, scenario, meanwhile=lambda: None):
-        module = modules.build_for_test("tests/system/mlx4/queues", "verbena")
+        module = self.a.build_module("tests/system/mlx4/queues", "verbena")
         self.a.run(["insmod", module, f"scenario={scenario}"])
         meanwhile()
         self.a.wait_for_file(VERDICT, "ed", 60)

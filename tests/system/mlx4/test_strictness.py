@@ -3,7 +3,7 @@
 
 import contextlib
 
-from guests import GuestError, modules
+from guests import GuestError
 
 from .base import PLAIN, ROCE, RXE, SYSFS, TRACING, UPSETTING, Mlx4Test, finish
 
@@ -11,7 +11,7 @@ UNUSED = 0x7000
 
 
 def rogue(guest, *parameters):
-    guest.run(["insmod", modules.build_for_test("tests/system/mlx4/rogue"), *parameters])
+    guest.run(["insmod", guest.build_module("tests/system/mlx4/rogue"), *parameters])
 
 
 def rules_broken(guest):

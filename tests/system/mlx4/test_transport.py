@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The model's transport in trouble."""
 
-from guests import modules
-
 from .base import RXE, Mlx4Test, finish
 
 
@@ -49,7 +47,7 @@ class SendQueue(Mlx4Test):
     runs_on = "verbena",
 
     def test_careless_driver_is_named(self):
-        module = modules.build_for_test("tests/system/mlx4/careless")
+        module = self.a.build_module("tests/system/mlx4/careless")
         for parameters, rules in (("requests=48", []),
                                   ("requests=49", ["sq-headroom"]),
                                   ("requests=1 stamps=0", ["wqe-stamp"]),

@@ -4,7 +4,9 @@
 from .debian_config import DebianConfig
 from .fetching import Fetching
 from .in_tree import InTree
+from .installing import Deliverables, IntoARoot
 from .linting import Linting
 from .out_of_tree import Installed, OutOfTree
 
-__all__ = ["DebianConfig", "Fetching", "InTree", "Installed", "Linting", "OutOfTree"]
+__all__ = ["DebianConfig", "Deliverables", "Fetching", "InTree", "Installed", "IntoARoot",
+           "Linting", "OutOfTree"]

@@ -45,9 +45,28 @@ class OtherSuites(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stdout)
 
 
-class Faults(OtherSuites):
-    def test_long_form(self):
-        self.run_suite("faults", "--long")
+class DebugKernel(OtherSuites):
+    def test_system_tests(self):
+        self.run_suite("--kernel", "debug", "-k", r"^(?!.*OnStock\.)", "core", "uverbs", "umad",
+                       "rxe", "interop", "pyverbs", "rdmacm", "smc", "mlx4", "cxgb4", "consumers")
+
+    def test_faults(self):
+        self.run_suite("--kernel", "debug", "--long", "faults")
+
+    def test_allocations(self):
+        self.run_suite("--long", "allocations")
+
+
+class Installed(OtherSuites):
+    def test_package_and_clone(self):
+        self.run_suite("install")
+
+    def test_everything_built_in(self):
+        self.run_suite("--kernel", "built-in", "-k", "^(?!.*(unload|Samples))", "consumers",
+                       "interop")
+
+    def test_hardware_check(self):
+        self.run_suite("hardware_check")
 
 
 class OtherStacks(OtherSuites):

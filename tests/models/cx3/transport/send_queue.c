@@ -49,6 +49,9 @@ static void check_headroom(const struct qp *qp)
 			  PREFETCH_BYTES);
 		return;
 	}
+	/* Linux's provider leaves such entries unstamped, as their size overflows its field. */
+	if (stride >= 1024)
+		return;
 	/* The driver may be writing the very next request, and later ones once that is posted. */
 	for (u32 offset = stride; offset < PREFETCH_BYTES; offset += WQE_CHUNK) {
 		const u8 *chunk = chunk_at(qp, sq->fetched, offset);

@@ -8,7 +8,7 @@ FAULT = re.compile(r"""
     UBSAN: | KASAN: | KFENCE: | DMA-API:.*device |
     INFO:\ (task\ .*\ blocked|rcu_|trying\ to\ register|possible) |
     rcu:\ INFO: | refcount_t: | list_(add|del)\ corruption | ODEBUG: |
-    kmemleak:.*(leak|[Ee]rror) | ref_tracker: | leaked\ reference |
+    kmemleak:.*(suspected|[Ee]rror|detector\ disabled) | ref_tracker: | leaked\ reference |
     waiting\ for\ \S+\ to\ become\ free | Objects\ remaining | Bad\ page |
     Bad\ rss-counter | sysfs:\ cannot\ create\ duplicate |
     disagrees\ about\ version | Unknown\ symbol | log\ records\ were\ lost

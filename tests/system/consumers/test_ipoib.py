@@ -69,4 +69,6 @@ class Ipoib(OnInfiniBand, ConsumerTest):
     def test_unloading_while_it_is_up(self):
         unload(self.a, "ib_ipoib")
         self.prepare()
+        # The hardware address holds the number of a QP, which is new.
+        self.b.run("ip neighbour flush dev ib0")
         self.ping()

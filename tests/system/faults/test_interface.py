@@ -60,16 +60,23 @@ class ChangesWithStock(FaultTest):
     stacks = WITH_STOCK
 
     def test_job_that_names_index_1(self):
-        argv = ["ib_write_bw", "-F", "-x", 1, "-u", 19]
-        serving = self.b.start([*argv, "-D", 5])
+        def wait_for_more_than_a_queue():
+            def sent():
+                return int(self.a.read("/sys/class/net/eth0/statistics/tx_bytes"))
+
+            goal = sent() + 1_000_000
+            self.a.wait_until(lambda: calling.status is not None or sent() > goal, "traffic")
+            self.assertIsNone(calling.status)
+
+        argv = ["ib_write_bw", "-F", "-x", 1, "-u", 19, "-t", 4, "--run_infinitely"]
+        serving = self.b.start(argv)
         self.b.wait_for_port(scenarios.VERBS_PORT, serving)
-        sent = "/sys/class/net/eth0/statistics/tx_bytes"
-        before = int(self.a.read(sent))
-        calling = self.a.start([*argv, "-D", 5, self.b.ipv4])
-        self.a.wait_until(lambda: int(self.a.read(sent)) > before + 100_000, "traffic")
+        calling = self.a.start([*argv, self.b.ipv4])
+        wait_for_more_than_a_queue()
         self.a.run(f"ip address delete {self.a.ipv4}/24 dev eth0 && {OUTAGE} && {restore(self.a)}")
-        calling.wait()
-        serving.wait()
+        wait_for_more_than_a_queue()
+        for end in calling, serving:
+            end.stop()
         self.assertEqual(self.a.gids()[self.a.ipv4], 1)
         scenarios.perftest(self.a, self.b, "ib_write_bw", 10)
 

@@ -14,6 +14,8 @@ class Setting(NamedTuple):
     cpus: int = 1
     # Run in each guest.
     command: str = "true"
+    # The names of works that are left out.
+    unfit: tuple[str, ...] = ()
 
 
 # On the way in: a queueing discipline on the way out would drop our trains whole.
@@ -28,7 +30,8 @@ SETTINGS = {
     "base": Setting("One vCPU, MTU 1500"),
     "jumbo": Setting("MTU 9000", command="ip link set eth0 mtu 9000"),
     "smp": Setting("Two vCPUs", cpus=2),
-    "loss": Setting("1% loss each way", command=LOSS),
+    # ib_send_lat -e ends on neither stack there, and one device's packets meet no loss.
+    "loss": Setting("1% loss each way", command=LOSS, unfit=("events", "local")),
 }
 
 

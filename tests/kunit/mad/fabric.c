@@ -84,7 +84,7 @@ static int fabric_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 
 static void arrive(struct fabric_node *node, u32 port, const struct fabric_packet *packet)
 {
-	u32 owner = rdma_cap_ib_switch(node->device) ? 0 : port;
+	u32 owner = node->is_switch ? 0 : port;
 	struct fabric_qp *state = &node->ports[owner].qps[!!packet->qpn];
 	struct ib_wc wc = packet->wc;
 	void *buffer;
@@ -202,6 +202,7 @@ struct fabric_node *fabric_alloc(struct fabric *fabric, u8 node_type, u32 protoc
 	node->fabric = fabric;
 	node->mock = mock;
 	node->device = &mock->ib;
+	node->is_switch = node_type == RDMA_NODE_IB_SWITCH;
 	fabric->num_nodes++;
 
 	mock->priv = node;

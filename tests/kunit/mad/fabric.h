@@ -47,6 +47,7 @@ struct fabric_node {
 	struct mock_device *mock;
 	struct ib_device *device;
 	struct fabric_port ports[MOCK_PORTS + 1];
+	bool is_switch;			/* packets may arrive after the device is freed */
 	bool holds_sends;		/* neither sends nor completes them */
 };
 

@@ -52,14 +52,19 @@ def package(core):
     host.run("dpkg-deb", "-x", deb, top / "root")
     source, = (top / "root/usr/src").iterdir()
     name, _, version = source.name.rpartition("-")
-    (top / "tree").mkdir()
-    command = ["env", *QUICKLY, f"KSRC={kernel('source')}", f"{dkms()}/usr/sbin/dkms",
-               "-m", name, "-v", version, "-k", kernel("release"), "--dkmstree", top / "tree",
-               "--sourcetree", source.parent, "--kernelsourcedir", kernel("headers")]
-    archive = top / f"{source.name}.dkms.tar.gz"
-    host.run(*command, "build")
-    host.run(*command, "mktarball", "--binaries-only", "--archive", archive)
-    return deb, archive
+    archive = f"{source.name}.dkms.tar.gz"
+
+    def build(into):
+        (top / "tree").mkdir()
+        command = ["env", *QUICKLY, f"KSRC={kernel('source')}", f"{dkms()}/usr/sbin/dkms",
+                   "-m", name, "-v", version, "-k", kernel("release"), "--dkmstree", top / "tree",
+                   "--sourcetree", source.parent, "--kernelsourcedir", kernel("headers")]
+        host.run(*command, "build")
+        host.run(*command, "mktarball", "--binaries-only", "--archive", into / archive)
+
+    key = host.digest(kernel("headers"), *(path.read_bytes() for path in sorted(source.rglob("*"))
+                                           if path.is_file()))
+    return deb, host.cached(f"programs/{name}-dkms-{key}", build) / archive
 
 
 class InstallTest(GuestTest):
@@ -158,7 +163,7 @@ class BesideOtherProviders(PackageTest):
 
 
 class UnderUdev(PackageTest):
-    stacks = GuestConfig("stock", memory_mib=2048, append="net.ifnames=0",
+    stacks = GuestConfig("stock", memory_mib=2048,
                          hca=HcaConfig("mlx4", "pro", net_driver=False)), "stock"
 
     def compile(self):
@@ -177,6 +182,7 @@ class UnderUdev(PackageTest):
         self.a.run("modprobe -a ib_uverbs ib_umad rdma_ucm ib_ipoib rpcrdma && udevadm settle")
         self.assertEqual(self.a.run("cd /dev/infiniband && stat -c %a uverbs0 rdma_cm").stdout,
                          "666\n666\n")
+        self.a.run(f"ip link set {device.replace('roce', 'en')} name eth0")
         self.a.hca.load_net_driver()
         self.a.wait_until(lambda: self.a.ipv4 in self.a.gids(device), "a GID")
 

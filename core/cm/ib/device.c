@@ -235,7 +235,8 @@ static int __init ibcm_init(void)
 		ibcm_conns_exit();
 	return err;
 }
-module_init(ibcm_init);
+/* Built in, this comes before rdma_cm and any consumer; see rdma_cm_init(). */
+fs_initcall_sync(ibcm_init);
 
 static void __exit ibcm_exit(void)
 {

@@ -340,7 +340,8 @@ static int __init iw_cm_init(void)
 	iwcm_mapper_init();
 	return 0;
 }
-module_init(iw_cm_init);
+/* Built in, this comes before rdma_cm. */
+fs_initcall_sync(iw_cm_init);
 
 static void __exit iw_cm_exit(void)
 {

@@ -35,7 +35,12 @@ static int __init rdma_cm_init(void)
 	}
 	return 0;
 }
-module_init(rdma_cm_init);
+
+/*
+ * Built in, this comes before any consumer, so that a removal reaches it after them:
+ * it waits for their ids, which NVMe-oF destroys only in its own client's remove.
+ */
+fs_initcall_sync(rdma_cm_init);
 
 static void __exit rdma_cm_exit(void)
 {

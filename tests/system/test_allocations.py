@@ -14,7 +14,7 @@ from .harness import GuestTest
 from .smc.base import MODE_SOURCES
 
 # A device has thousands of files in sysfs, which are all made in the same way.
-SYSFS_FILE = "__kernfs_new_node"
+SYSFS_FILE = "kernfs_new_node"
 ALL_MODULES = "ib_core ib_uverbs ib_umad ib_cm iw_cm rdma_cm rdma_ucm smc smc_diag".split()
 
 

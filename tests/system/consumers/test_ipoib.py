@@ -16,7 +16,10 @@ class Ipoib(OnInfiniBand, ConsumerTest):
     def ping(self, network=7, size=56):
         for server, client in self.both_ways():
             for address in f"10.{network}.0.{server.number}", f"fd{network}0::{server.number}":
-                client.run(["busybox", "ping", "-c", 1, "-w", 30, "-s", size, address])
+                # The first may be lost while a group is joined or a path is found.
+                ping = ["busybox", "ping", "-c", 1, "-W", 5, "-s", size, address]
+                client.wait_until(lambda: not client.run(ping, check=False).status,
+                                  f"an answer from {address}", 30)
 
     def iperf(self):
         for server, client in self.both_ways():
@@ -59,7 +62,8 @@ class Ipoib(OnInfiniBand, ConsumerTest):
 
     def test_pulled_cable(self):
         self.lab.cables[0].pull()
-        self.a.wait_for_file("/sys/class/net/ib0/carrier", "^0$", 60)
+        for guest in self.guests:
+            guest.wait_for_file("/sys/class/net/ib0/carrier", "^0$", 60)
         self.lab.cables[0].plug()
         self.lab.subnet.sweep()
         for guest in self.guests:

@@ -235,6 +235,7 @@ static int __init ibcm_init(void)
 		ibcm_conns_exit();
 	return err;
 }
+
 /* Built in, this comes before rdma_cm and any consumer; see rdma_cm_init(). */
 fs_initcall_sync(ibcm_init);
 

@@ -340,6 +340,7 @@ static int __init iw_cm_init(void)
 	iwcm_mapper_init();
 	return 0;
 }
+
 /* Built in, this comes before rdma_cm. */
 fs_initcall_sync(iw_cm_init);
 

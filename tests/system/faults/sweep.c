@@ -42,6 +42,9 @@ static int open_setting(const char *name)
 
 	snprintf(path, sizeof(path), "/sys/kernel/debug/%s/%s", injector, name);
 	fd = open(path, O_RDWR);
+	/* This may have been the allocation that fails. */
+	if (fd < 0)
+		fd = open(path, O_RDWR);
 	if (fd < 0)
 		err(BROKEN, "%s", path);
 	return fd;
@@ -51,7 +54,7 @@ static void put(int fd, unsigned long value)
 {
 	char text[32];
 
-	if (pwrite(fd, text, sprintf(text, "%lu", value), 0) < 0)
+	if (write(fd, text, sprintf(text, "%lu", value)) < 0)
 		err(BROKEN, "cannot write %s", text);
 }
 
@@ -68,9 +71,14 @@ static int times_fd, probability_fd;
 
 static bool has_struck(void)
 {
+	/* It cannot be rewound. */
+	int fd = open_setting("times");
 	char text[32] = "";
 
-	return pread(times_fd, text, sizeof(text) - 1, 0) > 0 && !atoi(text);
+	if (read(fd, text, sizeof(text) - 1) <= 0)
+		err(BROKEN, "times");
+	close(fd);
+	return !atoi(text);
 }
 
 static void allocate_in_kernel(void)

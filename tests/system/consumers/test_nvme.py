@@ -69,25 +69,25 @@ class Upsets(Nvme):
         before = written()
         host.wait_until(lambda: written() > before, "a write")
 
-    def reconnect(self, target, host, upset, mend):
+    def reconnect(self, target, host):
         with self.connected(target, host, keep_alive=5):
             fio = host.start(f"rm -f /tmp/enough; until [ -e /tmp/enough ]; do "
                              f"{FIO} --size=2m --loops=2 || exit; done")
             self.wait_for_writes(host)
-            upset()
+            self.lab.cables[0].pull()
             host.wait_for_file(f"{CONTROLLER}/state", "^connecting$")
-            mend()
+            self.lab.cables[0].plug()
             host.wait_for_file(f"{CONTROLLER}/state", "^live$")
             host.run("touch /tmp/enough")
             self.assertRegex(fio.wait(300).stdout, r"(?s)err= 0.*READ:.*WRITE:")
 
     def test_host_reconnects_after_a_pulled_cable(self):
-        self.reconnect(self.b, self.a, self.lab.cables[0].pull, self.lab.cables[0].plug)
+        self.reconnect(self.b, self.a)
 
 
 class NvmeOnRxe(Upsets, ConsumerTest):
     def test_target_is_reconnected_to_after_a_pulled_cable(self):
-        self.reconnect(self.a, self.b, self.lab.cables[0].pull, self.lab.cables[0].plug)
+        self.reconnect(self.a, self.b)
 
     def test_the_device_can_be_removed_under_either_end(self):
         for target, host in self.both_ways():

@@ -71,6 +71,10 @@ class GuestTest(unittest.TestCase):
         guest.run(command)
         self.addCleanup(guest.run, undo)
 
+    def both_ways(self):
+        """Pairs of a server and a client."""
+        return (self.a, self.b), (self.b, self.a)
+
     def discard_guests(self):
         """Have the next test boot afresh."""
         self._discard = True

@@ -97,9 +97,6 @@ class CmTest(GuestTest):
             guest.add_rxe()
             guest.run("modprobe rdma_ucm")
 
-    def both_ways(self):
-        return (self.a, self.b), (self.b, self.a)
-
     def rping(self, server, client, address, listen=None, namespaces=(None, None)):
         options = ["-V", "-v", "-C", 3, "-S", 3000, "-p", PORT]
         serving = serve(server, ["rping", "-s", "-a", listen or address, *options], namespaces[0])

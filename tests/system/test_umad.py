@@ -24,9 +24,6 @@ class Umad(GuestTest):
         self.peer = compile_program("tests/system/umad_peer.c", flags=["-libumad"])
         super().setUp()
 
-    def both_ways(self):
-        return (self.a, self.b), (self.b, self.a)
-
     def serve(self, guest):
         server = guest.start([self.peer, "serve"])
         server.wait_for_output("ready")

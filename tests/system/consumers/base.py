@@ -34,10 +34,6 @@ class ConsumerTest(GuestTest):
         for guest in self.guests:
             guest.add_rdma()
 
-    def both_ways(self):
-        """Pairs of a server and a client."""
-        return (self.a, self.b), (self.b, self.a)
-
     def address(self, guest):
         return guest.ipv4
 

@@ -149,10 +149,6 @@ class Cxgb4Test(GuestTest):
         super()._tidy()
         wait_until_holding(self.a, self.held)
 
-    def both_ways(self):
-        """Pairs of a server and a client."""
-        return (self.a, self.b), (self.b, self.a)
-
     def assert_connects(self, server=None, client=None, address=None):
         serving = Server(server or self.a, address)
         said = serving.start_client(client or self.b, "connect").wait(30).stdout

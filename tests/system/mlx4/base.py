@@ -138,10 +138,6 @@ class Mlx4Test(GuestTest):
         return self.a.run(
             f"cd {TRACING} && echo 0 >events/rdma/ib_refusal/enable && cat trace").stdout
 
-    def both_ways(self):
-        """Pairs of a server and a client."""
-        return (self.a, self.b), (self.b, self.a)
-
     def start_pair(self, source, server, client, *arguments, route=None):
         """Start both ends of a scenario of one of the programs in C."""
         route = route or self.route

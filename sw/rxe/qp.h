@@ -98,7 +98,7 @@ struct rxe_reply {
  * @nak_made: @psn has had its NAK, so later packets are dropped in silence
  * @due: the syndrome of an ACK or NAK that has to be sent, or 0
  * @ack_psn: the last packet of a send or write. An ACK never names another kind.
- * @since_ack: how many of those have come since the last ACK
+ * @since_ack: how many of those, new or repeated, have come since the last ACK
  * @received: the bytes of the message so far
  * @write: the destination of a write that has begun
  * @holds_receive: the QP's @receive has a request

@@ -305,6 +305,7 @@ static void take_duplicate(struct rxe_qp *qp, const struct rxe_packet *packet)
 {
 	rxe_count(rxe_of(qp), RXE_DUPLICATE_REQUESTS);
 	if (is_data(rxe_opcode_of(packet))) {
+		qp->resp.since_ack++;
 		want_ack(qp);
 	} else if (!(access_needed(packet) & ~qp->attr.access)) {
 		rxe_reply_again(qp, &packet->header);

@@ -87,8 +87,9 @@ def perftest(server: Guest, client: Guest, program: str, rounds: int = 100,
     """Run one of perftest's programs, and return its second figure: of
     ib_*_bw the average MiB/s, and of ib_*_lat the longest time.
     """
-    _, calling = verbs_pair(server, client, [program, "-F", "-n", rounds, "-s", size],
-                            "" if route.kind == "ib" else "-x", ipv6, route)
+    # Linux's rxe can lose its place after two timeouts in a row, so they must not come early.
+    argv = [program, "-F", "-n", rounds, "-s", size, "--qp-timeout", 18]
+    _, calling = verbs_pair(server, client, argv, "" if route.kind == "ib" else "-x", ipv6, route)
     return float(calling.wait_for_output(
         rf"^ *{size} +{rounds} +[\d.]+ +([\d.]+)")[1])
 

@@ -234,6 +234,22 @@ static void a_gap_gets_one_nak_and_a_duplicate_an_ack(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, silent(peer));
 }
 
+/* Or the peer, which hears nothing, times out again and adds to the flood. */
+static void a_flood_of_duplicates_does_not_put_off_the_ack(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	bench_receive(peer->end, 8);
+	SAY(peer, RXE_SEND_ONLY, 0);
+	/* The QP's worker gets no turn. */
+	local_bh_disable();
+	for (int i = 0; i < RXE_MAX_WINDOW / 2; i++)
+		SAY(peer, RXE_SEND_ONLY, 0);
+	local_bh_enable();
+	listen_for(peer, RXE_ACKNOWLEDGE, 0);
+	listen_for(peer, RXE_ACKNOWLEDGE, 0);
+}
+
 static void a_duplicate_atomic_happens_once(struct kunit *test)
 {
 	struct peer *peer = meet_without_probes(test);
@@ -530,6 +546,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_packet_in_fragments),
 	KUNIT_CASE(one_ack_covers_a_batch),
 	KUNIT_CASE(a_gap_gets_one_nak_and_a_duplicate_an_ack),
+	KUNIT_CASE(a_flood_of_duplicates_does_not_put_off_the_ack),
 	KUNIT_CASE(a_duplicate_atomic_happens_once),
 	KUNIT_CASE(the_end_of_a_read_is_sent_again),
 	KUNIT_CASE(a_flush_needs_permission),

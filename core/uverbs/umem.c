@@ -139,11 +139,14 @@ int uverbs_map_for_dma(struct uverbs_call *call, struct ib_umem *umem)
 						ib_dma_max_seg_size(device), GFP_KERNEL_ACCOUNT);
 	if (err)
 		return err;
-	err = dma_map_sgtable(device->dma_device, &table, direction_of(umem), 0);
+	/* Regions may overlap, which the DMA API allows only to those who sync by themselves. */
+	err = dma_map_sgtable(device->dma_device, &table, direction_of(umem),
+			      DMA_ATTR_SKIP_CPU_SYNC);
 	if (err) {
 		sg_free_table(&table);
 		return uverbs_refuse(call, err, "%zu bytes cannot be mapped for DMA", umem->length);
 	}
+	dma_sync_sgtable_for_device(device->dma_device, &table, direction_of(umem));
 	umem->dma = table;
 	return 0;
 }

@@ -71,54 +71,92 @@ void smc_buf_free(struct smc_buf *buf)
 	kvfree(buf);
 }
 
+/*
+ * Each device has its own mapping of a page, so syncing is left to us. Otherwise the
+ * unmapping of one could copy a stale bounce buffer over what came by another.
+ */
+static u64 map_page(struct smc_buf *buf, struct ib_device *dev, struct page *page)
+{
+	dma_addr_t dma;
+
+	if (ib_uses_virt_dma(dev))
+		return ib_dma_map_page(dev, page, 0, PAGE_SIZE, direction(buf));
+	dma = dma_map_page_attrs(dev->dma_device, page, 0, PAGE_SIZE, direction(buf),
+				 DMA_ATTR_SKIP_CPU_SYNC);
+	if (!dma_mapping_error(dev->dma_device, dma))
+		dma_sync_single_for_device(dev->dma_device, dma, PAGE_SIZE, direction(buf));
+	return dma;
+}
+
 static void unmap_pages(struct smc_buf *buf, struct smc_buf_map *map, unsigned int count)
 {
-	while (count--)
-		ib_dma_unmap_page(map->dev, map->dma[count], PAGE_SIZE, direction(buf));
+	while (count-- && !ib_uses_virt_dma(map->dev))
+		dma_unmap_page_attrs(map->dev->dma_device, map->dma[count], PAGE_SIZE,
+				     direction(buf), DMA_ATTR_SKIP_CPU_SYNC);
 	kfree(map->dma);
 	map->dma = NULL;
 }
 
-static int map_pages(struct smc_buf *buf, struct smc_buf_map *map, struct scatterlist *sg)
+/* Links on two ports of one device share their mapping. */
+static u64 *mapping_of_twin(const struct smc_buf *buf, const struct smc_buf_map *map)
 {
+	for (u8 place = 0; place < SMC_LINK_PLACES; place++) {
+		const struct smc_buf_map *other = &buf->maps[place];
+
+		if (other != map && other->dma && other->dev == map->dev)
+			return other->dma;
+	}
+	return NULL;
+}
+
+static int map_pages(struct smc_buf *buf, struct smc_buf_map *map)
+{
+	map->dma = mapping_of_twin(buf, map);
+	if (map->dma)
+		return 0;
 	map->dma = kmalloc_array(nr_pages(buf), sizeof(*map->dma), GFP_KERNEL);
 	if (!map->dma)
 		return -ENOMEM;
 
-	sg_init_table(sg, nr_pages(buf));
 	for (unsigned int i = 0; i < nr_pages(buf); i++) {
-		map->dma[i] = ib_dma_map_page(map->dev, buf->pages[i], 0, PAGE_SIZE,
-					      direction(buf));
+		map->dma[i] = map_page(buf, map->dev, buf->pages[i]);
 		if (ib_dma_mapping_error(map->dev, map->dma[i])) {
 			unmap_pages(buf, map, i);
 			return -ENOMEM;
 		}
+	}
+	return 0;
+}
+
+static int fill_region(struct smc_buf *buf, struct smc_buf_map *map)
+{
+	unsigned int count = nr_pages(buf);
+	struct scatterlist *sg __free(kvfree) = kvmalloc_array(count, sizeof(*sg), GFP_KERNEL);
+
+	if (!sg)
+		return -ENOMEM;
+	sg_init_table(sg, count);
+	for (unsigned int i = 0; i < count; i++) {
 		sg_set_page(&sg[i], buf->pages[i], min(buf->size, (u32)PAGE_SIZE), 0);
 		sg_dma_address(&sg[i]) = map->dma[i];
 		sg_dma_len(&sg[i]) = sg[i].length;
 	}
-	return 0;
+	return ib_map_mr_sg(map->mr, sg, count, NULL, PAGE_SIZE) == count ? 0 : -EINVAL;
 }
 
 /* Prepares the memory region for the link in @place, which registers it when it is needed. */
 int smc_buf_map(struct smc_buf *buf, u8 place, struct ib_pd *pd)
 {
-	struct scatterlist *sg __free(kvfree) =
-		kvmalloc_array(nr_pages(buf), sizeof(*sg), GFP_KERNEL);
 	struct smc_buf_map *map = &buf->maps[place];
 	struct ib_mr *mr;
 	int ret;
 
-	if (!sg)
-		return -ENOMEM;
 	mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, nr_pages(buf));
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 	*map = (struct smc_buf_map) { .dev = pd->device, .mr = mr, .rkey = mr->rkey };
 
-	ret = map_pages(buf, map, sg);
-	if (!ret && ib_map_mr_sg(mr, sg, nr_pages(buf), NULL, PAGE_SIZE) != nr_pages(buf))
-		ret = -EINVAL;
+	ret = map_pages(buf, map) ?: fill_region(buf, map);
 	if (ret) {
 		smc_buf_unmap(buf, place);
 		return ret;
@@ -135,8 +173,9 @@ void smc_buf_unmap(struct smc_buf *buf, u8 place)
 	if (map->mr)
 		ib_dereg_mr(map->mr);
 	map->mr = NULL;
-	if (map->dma)
+	if (map->dma && !mapping_of_twin(buf, map))
 		unmap_pages(buf, map, nr_pages(buf));
+	map->dma = NULL;
 }
 
 /* Clears what the first @used bytes of a stream have been in. */

@@ -32,7 +32,7 @@ enum smc_rkey_state {
 struct smc_buf_map {
 	/* group->mutex; fixed while the buffer is in use and the link runs */
 	struct ib_device *dev;
-	u64 *dma;			/* by page; NULL unless mapped */
+	u64 *dma;			/* by page, one array for each device; or NULL */
 	struct ib_mr *mr;
 	u32 rkey;
 

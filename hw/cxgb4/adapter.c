@@ -31,9 +31,14 @@ static const char *unfit(const struct cxgb4_lld_info *lld)
 
 static void init_state(struct rnic *rnic)
 {
+	static struct lock_class_key cqs_class, qps_class;
+
 	rnic_queue_ids_init(&rnic->queue_ids);
 	xa_init_flags(&rnic->cqs, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&rnic->qps, XA_FLAGS_LOCK_IRQ);
+	/* Otherwise lockdep takes all arrays of a file for one, and interrupts use these. */
+	lockdep_set_class(&rnic->cqs.xa_lock, &cqs_class);
+	lockdep_set_class(&rnic->qps.xa_lock, &qps_class);
 	xa_init(&rnic->fast_mrs);
 	spin_lock_init(&rnic->ports_lock);
 

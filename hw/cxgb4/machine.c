@@ -99,10 +99,10 @@ struct conn_step conn_step(enum conn_state state, enum conn_event event)
 	return (struct conn_step) { state };
 }
 
-/* The adapter times the TCP handshake itself. */
+/* The adapter times the TCP handshake too, but cxgb4 may fail to hand it the first message. */
 bool conn_state_is_timed(enum conn_state state)
 {
-	return BIT(state) & ((CONNECTED & ~IN(ESTABLISHED)) | ENDING);
+	return BIT(state) & (TCP_HANDSHAKE | (CONNECTED & ~IN(ESTABLISHED)) | ENDING);
 }
 
 const char *conn_state_name(enum conn_state state)

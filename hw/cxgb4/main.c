@@ -149,9 +149,8 @@ static void *attach(const struct cxgb4_lld_info *lld)
 		}
 	}
 
-	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL);
-	if (!attachment)
-		return ERR_PTR(-ENOMEM);
+	/* After a failure here, cxgb4 would not offer us the adapter again until it is reloaded. */
+	attachment = kzalloc(sizeof(*attachment), GFP_KERNEL | __GFP_NOFAIL);
 	attachment->lld = *lld;
 	INIT_WORK(&attachment->work, reconcile);
 	mutex_init(&attachment->lock);

@@ -51,12 +51,10 @@ static void an_abort_ends_it_without_the_peer(struct kunit *test)
 
 static void only_a_working_connection_waits_for_ever(struct kunit *test)
 {
-	const unsigned long timed_by_tcp = BIT(CONN_OPENING) | BIT(CONN_ANSWERING) |
-					   BIT(CONN_ABANDONED);
-
+	/* Nobody waits for one that is abandoned. */
 	for (enum conn_state state = CONN_OPENING; state < CONN_GONE; state++)
 		KUNIT_EXPECT_EQ_MSG(test, conn_state_is_timed(state),
-				    state != CONN_ESTABLISHED && !(BIT(state) & timed_by_tcp), "%s",
+				    state != CONN_ESTABLISHED && state != CONN_ABANDONED, "%s",
 				    conn_state_name(state));
 }
 

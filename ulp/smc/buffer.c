@@ -137,7 +137,7 @@ static int fill_region(struct smc_buf *buf, struct smc_buf_map *map)
 		return -ENOMEM;
 	sg_init_table(sg, count);
 	for (unsigned int i = 0; i < count; i++) {
-		sg_set_page(&sg[i], buf->pages[i], min(buf->size, (u32)PAGE_SIZE), 0);
+		sg_set_page(&sg[i], buf->pages[i], umin(buf->size, PAGE_SIZE), 0);
 		sg_dma_address(&sg[i]) = map->dma[i];
 		sg_dma_len(&sg[i]) = sg[i].length;
 	}

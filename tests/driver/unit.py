@@ -2,6 +2,7 @@
 """A suite that is a module of unittest cases."""
 
 import importlib
+import sys
 import traceback
 import unittest
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ class _Result(unittest.TestResult):
 
     def stopTest(self, test: unittest.TestCase) -> None:
         super().stopTest(test)
+        if isinstance(sys.exception(), KeyboardInterrupt):
+            return
         problems = [text if culprit is test else f"{culprit}\n{text}"
                     for culprit, text in self._take_problems()]
         self._report.add(self._suite, _name(test), not problems,

@@ -6,6 +6,7 @@ import ipaddress
 
 from guests import GuestConfig, HcaConfig
 
+from ..faults.container import Container
 from . import base, clc
 from .base import EID, check, counter, new_port, results, serve, smcctl
 from .netlink import ask, dump, shape
@@ -17,21 +18,6 @@ def await_gid(guest, address, namespace=None):
     if namespace:
         command = f"ip netns exec {namespace} sh -c '{command}'"
     guest.wait_until(lambda: not guest.run(command, check=False).status, f"a GID for {address}")
-
-
-class Namespace:
-    """Stands in for a guest, and runs commands in a new network namespace there."""
-
-    def __init__(self, guest, name):
-        guest.run(["ip", "netns", "add", name])
-        self.guest, self.number = guest, guest.number
-        self.wrapper = "nsenter", f"--net=/run/netns/{name}"
-
-    def start(self, words):
-        return self.guest.start([*self.wrapper, *words])
-
-    def run(self, words):
-        return self.start(words).wait()
 
 
 class Versions(base.SmcTest):
@@ -124,7 +110,7 @@ class Versions(base.SmcTest):
                              "version 1, single, VLAN 7.*\n  link 1: active, mlx4_0/1 on eth0")
 
     def test_both_versions_in_a_namespace(self):
-        host, inner = self.a, Namespace(self.a, "inner")
+        host, inner = self.a, Container(self.a, "inner", "10.30.0.1")
         host.run("ip link add link eth0 name v300 netns inner up type vlan id 300 && "
                  "ip -n inner addr add 10.30.0.1/24 dev v300")
         self.b.run("ip link add link eth0 name v300 up type vlan id 300 && "

@@ -11,6 +11,9 @@ from guests import GuestConfig, GuestDied, Lab
 from guests.errors import tail
 from guests.log import without_guesses
 
+# What guest a boots, if it is Verbena's.
+KERNEL = os.environ.get("VERBENA_KERNEL", "debian")
+
 
 class _Shared:
     """The one lab that is booted, and what it was booted and prepared for."""
@@ -43,10 +46,9 @@ def _config(guest, index):
     config = GuestConfig(guest) if isinstance(guest, str) else guest
     if config.stack != "verbena":
         return config
-    kernel = os.environ.get("VERBENA_KERNEL", "debian")
-    if index == 0 and config.kernel == "debian" != kernel:
+    if index == 0 and config.kernel == "debian" != KERNEL:
         # The debug kernel's checks take about as much memory as all else.
-        return dataclasses.replace(config, kernel=kernel, memory_mib=2 * config.memory_mib)
+        return dataclasses.replace(config, kernel=KERNEL, memory_mib=2 * config.memory_mib)
     return dataclasses.replace(
         config, stack=os.environ.get("VERBENA_STACK", "verbena"))
 
@@ -111,6 +113,7 @@ class GuestTest(unittest.TestCase):
                 self._tidy()
                 self.lab.check()
                 sound = all(guest.alive for guest in self.guests)
+                self._discard |= any(guest.lockdep_is_spent for guest in self.guests)
         finally:
             if self._discard or not sound:
                 _Shared.close(audit=sound)

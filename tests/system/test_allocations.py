@@ -13,17 +13,23 @@ from .faults.container import MACVLAN, Container
 from .harness import GuestTest
 from .smc.base import MODE_SOURCES
 
-# A device has thousands of files in sysfs, which are all made in the same way.
-SYSFS_FILE = "kernfs_new_node"
-ALL_MODULES = "ib_core ib_uverbs ib_umad ib_cm iw_cm rdma_cm rdma_ucm smc smc_diag".split()
+MODULES = "ib_core ib_uverbs ib_umad ib_cm iw_cm rdma_cm rdma_ucm rdma_rxe smc smc_diag".split()
 
 
 def guests(adapter=None):
-    return GuestConfig(kernel="debug", memory_mib=2048, hca=adapter), "stock"
+    # Each cache may fail but kmemleak's, which would double the tries. Stacks would slow the
+    # console.
+    return GuestConfig(kernel="debug", memory_mib=2048, hca=adapter,
+                       append="slab_debug=A;-,kmemleak* loglevel=4"), "stock"
 
 
 class Sweeps:
+    spared = ()
+
     def prepare(self):
+        self.a.starved = True
+        # A slab cache's name, and an IDA's bitmap.
+        self.a.linux_leaks = "sysfs_slab_add|ida_alloc_range"
         set_up(self.a)
         self.a.run("modprobe ib_umad")
 
@@ -31,20 +37,18 @@ class Sweeps:
         program = compile_program(
             *(f"tests/system/faults/{name}.c" for name in ("sweep", "objects", "connection")),
             *MODE_SOURCES, flags=["-D_GNU_SOURCE", "-lrdmacm", "-libverbs"])
-        done = self.a.run([program, "-e", effort(every, 1), *arguments], 4 * 3600)
-        tried, refused = map(int, done.wait_for_output(r"(\d+) allocations.* (\d+) of").groups())
-        print(f"{self.id()}: {done.stdout}", end="", file=sys.stderr)
+        done = self.a.run([program, "-e", effort(every, 1), *arguments], 1800, check=False)
         self.a.check()
-        return refused
+        print(f"{arguments[-1]}: {done.wait().stdout}", end="", file=sys.stderr)
+        return int(done.wait_for_output(r"(\d+) of them")[1])
 
     def sweep_all(self, *arguments, every):
-        self.assertGreater(self.sweep("-x", SYSFS_FILE, *arguments, every=every), 0)
+        self.assertGreater(self.sweep(*arguments, every=every), 0)
         self.sweep("-p", *arguments, every=every)
 
     def sweep_registration(self, command, undo, every):
         self.a.run(undo)
-        self.sweep_all("-u", undo, "shell", command, every=every)
-        self.sweep("-g", "-u", undo, "shell", command, every=every * 10)
+        self.sweep_all(*self.spared, "-u", undo, "shell", command, every=every)
         self.prepare()
 
     def test_objects(self):
@@ -63,9 +67,10 @@ class Rxe(Sweeps, GuestTest):
 
     def test_modules(self):
         self.a.unload_modules()
-        modules = [*ALL_MODULES, "rdma_rxe"]
-        self.sweep_all("-u", f"modprobe -r -a {' '.join(reversed(modules))}",
-                       "shell", f"modprobe -a {' '.join(modules)}", every=23)
+        for module in MODULES:
+            self.sweep("-u", f"! [ -e /sys/module/{module} ] || rmmod {module}",
+                       "shell", f"modprobe {module}", every=23)
+            self.a.run(["modprobe", module])
         self.prepare()
 
     def test_smc_connections(self):
@@ -98,3 +103,5 @@ class Mlx4(OnAdapter, GuestTest):
 
 class Cxgb4(OnAdapter, GuestTest):
     stacks = guests(HcaConfig("cxgb4"))
+    # If Linux's cxgb4 cannot fill a new queue, its timer uses the queue after it is freed.
+    spared = "-x", "cxgb4_register_uld"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from guests import ROOT, GuestConfig, HcaConfig, host, scenarios
 from guests.kernel import debian_kernel
-from guests.log import FAULT
+from guests.log import FAULT, TRACE
 
 from .harness import GuestTest
 
@@ -98,7 +98,8 @@ class InstallTest(GuestTest):
         loaded = self.a.loaded_modules()
         self.assertEqual({name: loaded[name] for name in OURS if name in loaded},
                          {name: name in ours for name in OURS if name in loaded})
-        self.assertEqual([line for line in self.a.kernel_log() if FAULT.search(line)], [])
+        self.assertEqual([line for line in self.a.kernel_log()
+                          if FAULT.search(line) or TRACE in line], [])
 
     def assert_stock_is_back(self):
         self.assert_from("kernel", OURS)

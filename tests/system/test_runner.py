@@ -12,6 +12,7 @@ from unittest import mock
 
 from guests import ROOT, CommandFailed, GuestDied, Timeout, modules
 from guests.kernel import debian_kernel
+from guests.log import KernelLog
 
 from .harness import GuestTest
 
@@ -119,6 +120,29 @@ class Guards(unittest.TestCase):
             test.a.run("modprobe configfs && insmod /share/ib_core.ko")
 
         self.assertIn("has stock modules loaded: ib_core", self.failure_of(smuggle))
+
+
+class Excuses(unittest.TestCase):
+    def judge(self, *lines, strict=True):
+        log = KernelLog()
+        for number, line in enumerate(lines):
+            log.add(f"4,{number},0,-;{line}".encode())
+        return log.take_fault(strict)
+
+    def inversion(self, wanted, held):
+        return ["WARNING: possible circular locking dependency detected", f"wants {wanted}",
+                f"holds {held}", "Call Trace:", " <TASK>", " </TASK>"]
+
+    def test_only_the_inversion_of_mlx4_core_passes(self):
+        linuxs = self.inversion("(wq_completion)mlx4_health", "&devlink->lock_key")
+        self.assertIsNone(self.judge(*linuxs))
+        self.assertIn("KASAN", self.judge(*linuxs, "BUG: KASAN: use-after-free", " </TASK>"))
+        self.assertIn("rtnl_mutex", self.judge(*self.inversion("rtnl_mutex", "&devlink->lock_key")))
+
+    def test_a_bare_trace_passes_only_when_it_is_expected(self):
+        self.assertIsNotNone(self.judge("Call Trace:"))
+        self.assertIsNone(self.judge("Call Trace:", strict=False))
+        self.assertIsNotNone(self.judge("WARNING: CPU: 0", "Call Trace:", strict=False))
 
 
 class Life(unittest.TestCase):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import server, terminal
 from .adapters import KINDS, HcaConfig
-from .config import STACKS, GuestConfig
+from .config import KERNELS, STACKS, GuestConfig
 from .errors import GuestError
 from .lab import Lab
 from .process import TIMEOUT
@@ -33,6 +33,7 @@ def _add_lab_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("stacks", nargs="*", metavar="STACK",
                         help=f"of each guest: {', '.join(STACKS)} "
                         "(default: verbena stock)")
+    parser.add_argument("--kernel", choices=KERNELS, default="debian", help="what guest a boots")
     parser.add_argument("--cpus", type=int, default=1)
     parser.add_argument("--memory", type=int, default=1024, metavar="MIB")
     parser.add_argument("--cables", type=int, default=1)
@@ -100,9 +101,9 @@ def _lab(options: argparse.Namespace) -> Lab:
         # The session loads the driver, so that the guests outlive a failed probe.
         tracing = ("--trace-kinds", options.trace) if options.trace else ()
         adapters = [dataclasses.replace(hca, net_driver=False, args=tracing) for hca in adapters]
-    return Lab(*(GuestConfig(stack, options.cpus, options.memory, options.append, hca=hca)
-                 for stack, hca in itertools.zip_longest(stacks, adapters)),
-               cables=options.cables)
+    first, *others = (GuestConfig(stack, options.cpus, options.memory, options.append, hca=hca)
+                      for stack, hca in itertools.zip_longest(stacks, adapters))
+    return Lab(dataclasses.replace(first, kernel=options.kernel), *others, cables=options.cables)
 
 
 def _session(options: argparse.Namespace) -> Session:

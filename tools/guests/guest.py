@@ -41,7 +41,11 @@ class Guest:
         self.config = config
         self.interfaces: list[Interface] = []
         # The guest counts as hung after so many seconds without an answer.
-        self.patience = 45.0
+        self.patience = 45.0 * watch.slowness
+        # Allocations are made to fail, so the stack traces that this brings are no fault.
+        self.starved = False
+        # A regular expression for kmemleak's reports of what Linux is known to lose.
+        self.linux_leaks = ""
         self._watch = watch
         self._directory = scratch / self.name
         self._hca = config.hca and Hca(self, config.hca, self._directory)
@@ -85,6 +89,11 @@ class Guest:
     @property
     def alive(self) -> bool:
         return self._launched and not (self._death or self._channel.closed)
+
+    @property
+    def lockdep_is_spent(self) -> bool:
+        """On a fault of Linux's own, which check() has let pass."""
+        return self._log.lockdep_is_spent
 
     # Life
 
@@ -201,7 +210,7 @@ class Guest:
     def wait_until(self, ready: Callable[[], object], what: str,
                    timeout: float = TIMEOUT) -> None:
         """Call ready(), ever more rarely, until it returns something true."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout * self._watch.slowness
         pause = 0.03
         while not ready():
             if time.monotonic() > deadline:
@@ -261,7 +270,7 @@ class Guest:
             self._hca.check()
         if self.stack == "stock":
             return
-        if fault := self._log.take_fault():
+        if fault := self._log.take_fault(strict=not self.starved):
             raise GuestError(f"the kernel of {self} reported a fault:\n"
                              + tail(fault, 100))
         loaded = self.loaded_modules() if powered else {}

@@ -176,6 +176,9 @@ class Hca:
         script = [f"modprobe {self.kind.net_driver}"]
         interfaces = [nic for nic in self._guest.interfaces if nic.port]
         for nic in interfaces:
+            if self._guest.config.kernel == "debug" and self.kind.net_driver == "cxgb4":
+                # By default each of its 8,000 queues gets a qdisc, and a class in lockdep.
+                script += [f"tc qdisc replace dev {nic.name} root pfifo"]
             script += [f"ip link set {nic.name} up",
                        f"ip address replace {nic.ipv4}/24 dev {nic.name}",
                        f"ip address replace {nic.ipv6}/64 dev {nic.name}"]

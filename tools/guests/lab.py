@@ -56,7 +56,8 @@ class Lab:
         # Guests see it as /share.
         self.share = self._scratch / "share"
         self.share.mkdir()
-        watch = Watch()
+        watch = Watch(debug.SLOWNESS if any(config.kernel == "debug" for config in configured)
+                      else 1)
         self.guests = [Guest(number, config, watch, self._scratch)
                        for number, config in enumerate(configured, 1)]
         self.cables: list[Cable] = []

@@ -7,7 +7,9 @@ from collections.abc import Callable
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, slowness: float = 1) -> None:
+        # Every timeout is so many times longer.
+        self.slowness = slowness
         # Guards all that guests report, and is notified of each report.
         self.changed = threading.Condition()
         # Each raises GuestDied if its guest is dead.
@@ -15,7 +17,7 @@ class Watch:
 
     def wait(self, ready: Callable[[], object], timeout: float) -> bool:
         """Wait until ready() is true. False means that time ran out."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout * self.slowness
         while True:
             with self.changed:
                 if not ready():

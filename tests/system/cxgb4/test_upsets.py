@@ -160,6 +160,8 @@ class Reset(Busy):
 
     def test_function_reset(self):
         """cxgb4 forgets its upper-layer drivers in a reset, so the device does not come back."""
+        # It also forgets its own tables.
+        self.a.linux_leaks = r"backtrace[^[]*\[cxgb4\]"
         self.discard_guests()
         self.start_users()
         self.a.run(f"echo 1 >$(echo {DRIVER}/0*)/reset", 60)

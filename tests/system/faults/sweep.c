@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * sweep [-p] [-g] [-e EVERY] [-x FUNCTION] [-u UNDO] ACTION ARGUMENT
+ * sweep [-p] [-e EVERY] [-x FUNCTION] [-u UNDO] ACTION ARGUMENT
  *
  * Does something again and again, and each time fails the next of the allocations
  * that a module makes meanwhile, in whatever context. Whenever that stops the action,
  * it must work at the next try. The actions are listed at the end.
  *
+ * Loops make thousands of allocations from one place. So the steps grow while the
+ * modules' part of the stack is one that has failed before.
+ *
  *   -p  pages, and not slab objects
  *   -e  not each allocation, but one in so many
- *   -g  ever fewer: the step grows by a quarter each time
  *   -x  none that this function of the kernel is behind
  *   -u  a shell command for after each try
  */
@@ -21,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +34,7 @@
 #define MODULES_START	0xffffffffa0000000
 #define MODULES_END	0xffffffffff000000
 #define HANG_SECONDS	120
+#define MAX_STACKS	4096
 
 static const char *injector = "failslab", *undo;
 static unsigned long spared_start, spared_end;
@@ -66,8 +70,8 @@ static void set(const char *name, unsigned long value)
 	close(fd);
 }
 
-/* Opening a file allocates, so these are open before any allocation may fail. */
-static int times_fd, probability_fd;
+/* Opening a file allocates, which would count. */
+static int times_fd, probability_fd, log_fd;
 
 static bool has_struck(void)
 {
@@ -100,6 +104,7 @@ static void allocate_in_kernel(void)
  */
 static void arm(long nth)
 {
+	set("verbose", 0);
 	set("interval", nth);
 	set("task-filter", 1);
 	set("require-start", 0);
@@ -112,6 +117,9 @@ static void arm(long nth)
 	set("task-filter", 0);
 	set("require-start", MODULES_START);
 	set("require-end", MODULES_END);
+	set("verbose", 2);
+	if (lseek(log_fd, 0, SEEK_END) < 0)
+		err(BROKEN, "/dev/kmsg");
 	put(times_fd, 1);
 }
 
@@ -120,31 +128,78 @@ static void prepare_injector(void)
 	put(open("/proc/self/make-it-fail", O_WRONLY), 1);
 	times_fd = open_setting("times");
 	probability_fd = open_setting("probability");
-	set("verbose", 0);
+	log_fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
 	set("ignore-gfp-wait", 0);
 	set("reject-start", spared_start);
 	set("reject-end", spared_end);
-	if (strcmp(injector, "failslab")) {
+	if (!strcmp(injector, "failslab")) {
+		set("cache-filter", 1);
+	} else {
 		set("ignore-gfp-highmem", 0);
 		set("min-order", 0);
 	}
 }
 
+/* A module's symbols are in no order, so the list is read twice. */
 static void spare(const char *function)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "r");
 	unsigned long address;
 	char name[512];
 
-	while (symbols && !spared_end &&
-	       fscanf(symbols, "%lx %*c %511s%*[^\n]", &address, name) == 2) {
-		if (spared_start)
-			spared_end = address;
-		else if (!strcmp(name, function))
-			spared_start = address;
+	spared_end = ~0UL;
+	for (int pass = 0; symbols && pass < 2; pass++) {
+		rewind(symbols);
+		while (fscanf(symbols, "%lx %*c %511s%*[^\n]", &address, name) == 2) {
+			if (!strcmp(name, function))
+				spared_start = address;
+			else if (pass && address > spared_start)
+				spared_end = MIN(spared_end, address);
+		}
 	}
-	if (!spared_end)
+	if (!spared_start)
 		errx(BROKEN, "the kernel has no %s", function);
+}
+
+/* A hash of the modules' frames in the stack that the kernel has logged for the failure. */
+static unsigned long read_stack(void)
+{
+	unsigned long hash = 0;
+	bool inside = false;
+	char record[1024];
+	ssize_t len;
+
+	while ((len = read(log_fd, record, sizeof(record) - 1)) > 0) {
+		record[len] = 0;
+		if (strstr(record, "FAULT_INJECTION"))
+			inside = true;
+		else if (strstr(record, "</TASK>") || strstr(record, "</IRQ>"))
+			inside = false;
+		else if (inside && strstr(record, "+0x") && strstr(record, " [") &&
+			 !strstr(record, " ? "))
+			for (const char *c = strchr(record, ';'); *c; c++)
+				hash = hash * 31 + *c;
+	}
+	return hash;
+}
+
+static unsigned long known_stacks[MAX_STACKS];
+static int stack_count;
+
+static bool is_known(unsigned long stack)
+{
+	for (int i = 0; i < stack_count; i++)
+		if (known_stacks[i] == stack)
+			return true;
+	return false;
+}
+
+static void remember(unsigned long stack)
+{
+	if (stack_count == MAX_STACKS)
+		errx(BROKEN, "there are too many stacks");
+	if (!is_known(stack))
+		known_stacks[stack_count++] = stack;
 }
 
 static void do_objects(const char *gid_index)
@@ -227,20 +282,57 @@ static bool works(const struct action *action, const char *argument, long nth)
 	return !status;
 }
 
+static void sweep(const struct action *action, const char *argument, long least_step)
+{
+	/* The tries lie after done and, while we look for the end of a loop, before beyond. */
+	long done = 1 - least_step, last_new = done, beyond = 0, tried = 0, refused = 0;
+
+	for (;;) {
+		long step = MAX(least_step, beyond > done ? (beyond - done) / 2 : done - last_new);
+		long nth = done + step;
+		bool worked, struck, again;
+		unsigned long stack;
+
+		arm(nth);
+		worked = works(action, argument, nth);
+		struck = has_struck();
+		stack = read_stack();
+		/* __GFP_NOWARN hides the stack. With an undo, it is too slow to try all those. */
+		again = is_known(stack) && (stack || undo);
+		fprintf(stderr, "%ld, at %lx: %s\n", nth, stack, worked ? "worked" : "refused");
+		if (!worked && (!struck || (!again && !works(action, argument, nth))))
+			errx(BROKEN, "at allocation %ld, it fails without being made to", nth);
+		tried += struck;
+		refused += !worked;
+
+		if (struck && again) {
+			done = nth;
+		} else if (step > least_step) {
+			beyond = nth;
+		} else {
+			if (!struck)
+				break;
+			remember(stack);
+			done = nth;
+			last_new = nth;
+			beyond = 0;
+		}
+	}
+	printf("%ld allocations failed, with %d stacks, and %ld of them stopped it\n", tried,
+	       stack_count, refused);
+}
+
 int main(int argc, char **argv)
 {
-	long step = 1, nth = 1, tried = 0, refused = 0;
 	const struct action *action = actions;
-	bool growing = false;
+	long every = 1;
 	int option;
 
-	while ((option = getopt(argc, argv, "pge:x:u:")) != -1) {
+	while ((option = getopt(argc, argv, "pe:x:u:")) != -1) {
 		if (option == 'p')
 			injector = "fail_page_alloc";
-		else if (option == 'g')
-			growing = true;
 		else if (option == 'e')
-			step = atol(optarg);
+			every = atol(optarg);
 		else if (option == 'x')
 			spare(optarg);
 		else if (option == 'u')
@@ -254,18 +346,10 @@ int main(int argc, char **argv)
 	if (action == actions + ARRAY_SIZE(actions))
 		errx(BROKEN, "no such action");
 
+	/* This loads rdma-core's providers, once for all tries. */
+	if (action->run != do_shell)
+		ibv_get_device_list(NULL);
 	prepare_injector();
-	for (bool struck = true; struck; nth += step + (growing ? nth / 4 : 0)) {
-		bool worked;
-
-		arm(nth);
-		worked = works(action, argv[optind + 1], nth);
-		struck = has_struck();
-		if (!worked && (!struck || !works(action, argv[optind + 1], nth)))
-			errx(BROKEN, "at allocation %ld, it fails without being made to", nth);
-		tried += struck;
-		refused += !worked;
-	}
-	printf("%ld allocations failed, and %ld of them stopped it\n", tried, refused);
+	sweep(action, argv[optind + 1], every);
 	return 0;
 }

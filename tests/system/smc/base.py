@@ -8,13 +8,14 @@ import signal
 
 from guests import compile_program, smcctl
 
-from ..harness import GuestTest
+from ..harness import KERNEL, GuestTest
 
 MIB = 1 << 20
 EID = "VERBENA"
 
-# Our smc at both ends: on our core, and on the stock core and rxe.
-BOTH_OURS = "verbena", "verbena-smc"
+# Our smc at both ends: on our core, and on the stock core and rxe. The debug kernel is so
+# slow that its peer has to send again, which stock rxe cannot do across a registration.
+BOTH_OURS = "verbena", "verbena" if KERNEL == "debug" else "verbena-smc"
 
 # A class's turn among those that share its guests. The last may leave them unfit for others.
 FIRST, USUAL, LATE, LAST = range(-1, 3)

@@ -47,8 +47,10 @@ class OtherSuites(unittest.TestCase):
 
 class DebugKernel(OtherSuites):
     def test_system_tests(self):
-        self.run_suite("--kernel", "debug", "-k", r"^(?!.*OnStock\.)", "core", "uverbs", "umad",
-                       "rxe", "interop", "pyverbs", "rdmacm", "smc", "mlx4", "cxgb4", "consumers")
+        # That comparison needs cxgb4 to be configured alike in both guests.
+        self.run_suite("--kernel", "debug", "-k", r"^(?!.*OnStock\.|ComparisonOnOurs)",
+                       "core", "uverbs", "umad", "rxe", "interop", "pyverbs", "rdmacm", "smc",
+                       "mlx4", "cxgb4", "consumers")
 
     def test_faults(self):
         self.run_suite("--kernel", "debug", "--long", "faults")

@@ -45,6 +45,18 @@ def serve(guest, argv, namespace=None):
     return server
 
 
+def connect_perftest(server, client, argv):
+    """With -R, perftest's server listens anew for the data QP, and its client does not wait
+    for that. A client that comes too early is rightly rejected, so the pair gets another go."""
+    for _ in range(5):
+        serving = serve(server, argv)
+        calling = client.run([*argv, server.ipv4], check=False)
+        if f"RDMA_CM_EVENT_REJECTED; error: {NO_LISTENER}." not in calling.output:
+            break
+        serving.stop()
+    return serving, calling.wait()
+
+
 def stand_by(guest, argv):
     process = guest.start(argv)
     process.wait_for_output("^ready$")
@@ -143,13 +155,14 @@ class Interop(CmTest):
 
     def perftest(self, program, *options):
         size = 8 if "atomic" in program else 4096
-        argv = [program, "-F", "-n", 5, *([] if size == 8 else ["-s", size])]
+        argv = [program, "-F", "-n", 5, "-d", "rxe0", *([] if size == 8 else ["-s", size])]
         for server, client in self.both_ways():
             if options:
-                serving, calling = scenarios.cm_perftest(server, client, [*argv, *options])
+                serving, calling = connect_perftest(server, client, [*argv, *options])
             else:
-                serving, calling = scenarios.verbs_pair(server, client, argv, "-x")
-            calling.wait()
+                serving = server.start([*argv, "-x", server.gids()[server.ipv4]])
+                server.wait_for_port(18515, serving)
+                calling = client.run([*argv, "-x", client.gids()[client.ipv4], server.ipv4])
             serving.wait()
             self.assertRegex(calling.stdout, rf"(?m)^ *{size} +5 +[\d.]+ +[\d.]+")
 

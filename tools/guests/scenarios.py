@@ -99,22 +99,6 @@ def wait_for_cm_listener(guest: Guest, server: Process) -> None:
         ["rdma", "resource", "show", "cm_id"]).stdout, "a listener")
 
 
-def cm_perftest(server: Guest, client: Guest, argv: list[object]) -> tuple[Process, Process]:
-    """Run one of perftest's programs with -R, until the client has ended in whatever way.
-
-    The server listens anew for the data QP, and the client does not wait for that. One
-    that comes too early is rightly rejected, so the pair gets another go.
-    """
-    for _ in range(5):
-        serving = server.start([*argv, "-d", server.rdma_device])
-        wait_for_cm_listener(server, serving)
-        calling = client.run([*argv, "-d", client.rdma_device, server.ipv4], check=False)
-        if "RDMA_CM_EVENT_REJECTED" not in calling.output:
-            break
-        serving.stop()
-    return serving, calling
-
-
 def finish_rping(serving: Process, calling: Process, rounds: int) -> None:
     for end in calling, serving:
         # On its way out it closes the channel under its other thread, which may complain.

@@ -14,6 +14,19 @@ def run_pair(server, client, serving, calling):
     return serving.wait(60), calling
 
 
+def connect_perftest(server, client, program):
+    """The server listens anew for the data QP, and a client that comes too early is rejected."""
+    for _ in range(5):
+        argv = [program, "-R", "-F", "-p", new_port(), "-n", 20, "-s", 20000]
+        serving = server.start([*argv, "-d", server.rdma_device])
+        scenarios.wait_for_cm_listener(server, serving)
+        calling = client.run([*argv, "-d", client.rdma_device, server.ipv4], 60, check=False)
+        if "RDMA_CM_EVENT_REJECTED" not in calling.output:
+            break
+        serving.stop()
+    return serving, calling
+
+
 def ucmatose(server, client, address):
     # Its server sends first. iWARP allows that only in peer-to-peer mode, which siw never asks for.
     options = ["-p", new_port(), "-c", 3, "-C", 5 if client.config.hca else 0, "-S", 2000]
@@ -39,8 +52,7 @@ class Traffic(Cxgb4Test):
 
     def perftest(self, program):
         for server, client in self.both_ways():
-            serving, calling = scenarios.cm_perftest(
-                server, client, [program, "-R", "-F", "-p", new_port(), "-n", 20, "-s", 20000])
+            serving, calling = connect_perftest(server, client, program)
             # After its last exchange the client posts a receive, which rdma-core's cxgb4
             # library refuses if the server has already disconnected.
             if not ("ibv_post_recv failed" in calling.output and

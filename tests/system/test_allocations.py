@@ -67,10 +67,14 @@ class Rxe(Sweeps, GuestTest):
 
     def test_modules(self):
         self.a.unload_modules()
+        refused = 0
         for module in MODULES:
-            self.sweep("-u", f"! [ -e /sys/module/{module} ] || rmmod {module}",
-                       "shell", f"modprobe {module}", every=23)
+            load = ("-u", f"! [ -e /sys/module/{module} ] || rmmod {module}",
+                    "shell", f"modprobe {module}")
+            refused += self.sweep(*load, every=23)
+            self.sweep("-p", *load, every=23)
             self.a.run(["modprobe", module])
+        self.assertGreater(refused, 0)
         self.prepare()
 
     def test_smc_connections(self):

@@ -3,8 +3,8 @@
  * sweep [-p] [-e EVERY] [-x FUNCTION] [-u UNDO] ACTION ARGUMENT
  *
  * Does something again and again, and each time fails the next of the allocations
- * that a module makes meanwhile, in whatever context. Whenever that stops the action,
- * it must work at the next try. The actions are listed at the end.
+ * that a module makes meanwhile, in whatever context. When a new stack's failure stops
+ * the action, it must work at the next try. The actions are listed at the end.
  *
  * Loops make thousands of allocations from one place. So the steps grow while the
  * modules' part of the stack is one that has failed before.

@@ -2,7 +2,6 @@
 /* "rdma dev" and "rdma link show", and finding a device's character devices. */
 #include <linux/ctype.h>
 #include <linux/kdev_t.h>
-#include <linux/kmod.h>
 
 #include "core/netlink/netlink.h"
 
@@ -188,7 +187,9 @@ int ib_nl_chardev_get(struct sk_buff *msg, struct ib_nl_request *request)
 
 	err = ib_client_get_nl_info(request->device, client, &info);
 	if (err == -ENOENT) {
-		request_module("rdma-client-%s", client);
+		err = ib_nl_load_module(request, "client", client);
+		if (err)
+			return err;
 		err = ib_client_get_nl_info(request->device, client, &info);
 	}
 	if (err)

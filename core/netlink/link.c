@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "rdma link add" and "rdma link delete": software devices on network interfaces. */
-#include <linux/kmod.h>
-
 #include "core/netlink/netlink.h"
 
 /* Held across newlink, which keeps the provider loaded and lets it check for a twin. */
@@ -22,9 +20,8 @@ void rdma_link_unregister(struct rdma_link_ops *ops)
 }
 EXPORT_SYMBOL_GPL(rdma_link_unregister);
 
-/* Returns 1 if no provider has @type. */
-static int try_newlink(struct ib_nl_request *request, const char *type, const char *name,
-		       struct net_device *ndev)
+static int offer_interface(struct ib_nl_request *request, const char *type, const char *name,
+			   struct net_device *ndev)
 {
 	struct rdma_link_ops *ops;
 
@@ -37,10 +34,23 @@ static int try_newlink(struct ib_nl_request *request, const char *type, const ch
 	return 1;
 }
 
+/* Returns 1 if no provider has @type. */
+static int try_newlink(struct ib_nl_request *request, const char *type, const char *name)
+{
+	struct net_device *ndev;
+	int err;
+
+	ndev = dev_get_by_name(request->net, nla_data(request->attrs[RDMA_NLDEV_ATTR_NDEV_NAME]));
+	if (!ndev)
+		return ib_nl_refuse(request, -ENODEV, "this namespace has no such interface");
+	err = offer_interface(request, type, name, ndev);
+	dev_put(ndev);
+	return err;
+}
+
 int ib_nl_link_add(struct ib_nl_request *request)
 {
 	const char *type, *name;
-	struct net_device *ndev;
 	int err;
 
 	name = ib_nl_get_name(request);
@@ -52,17 +62,9 @@ int ib_nl_link_add(struct ib_nl_request *request)
 	if (ib_nl_need(request, RDMA_NLDEV_ATTR_NDEV_NAME))
 		return -EINVAL;
 
-	ndev = dev_get_by_name(request->net, nla_data(request->attrs[RDMA_NLDEV_ATTR_NDEV_NAME]));
-	if (!ndev)
-		return ib_nl_refuse(request, -ENODEV, "this namespace has no such interface");
-
-	err = try_newlink(request, type, name, ndev);
-	if (err > 0) {
-		request_module("rdma-link-%s", type);
-		err = try_newlink(request, type, name, ndev);
-	}
-	dev_put(ndev);
-
+	err = try_newlink(request, type, name);
+	if (err > 0)
+		err = ib_nl_load_module(request, "link", type) ?: try_newlink(request, type, name);
 	if (err > 0)
 		return ib_nl_refuse(request, -EINVAL, "there is no provider of type %s", type);
 	if (err == -ENFILE)

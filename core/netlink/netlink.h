@@ -47,6 +47,7 @@ int ib_nl_dump_devices(struct sk_buff *msg, struct ib_nl_request *request, ib_nl
 int ib_nl_put_handle(struct sk_buff *msg, const struct ib_device *device);
 int ib_nl_need(struct ib_nl_request *request, int attr);
 struct ib_device *ib_nl_take_device(struct ib_nl_request *request);
+int ib_nl_load_module(struct ib_nl_request *request, const char *kind, const char *name);
 
 static inline int ib_nl_put_u64(struct sk_buff *msg, int attr, u64 value)
 {

@@ -200,6 +200,21 @@ static int find_target(struct ib_nl_request *request, unsigned int flags)
 	return 0;
 }
 
+/*
+ * Loading may wait for the deletion of a namespace, and that for its interfaces and
+ * devices. So the caller holds none, and the request lets go of its own meanwhile.
+ * Fails only if that has gone.
+ */
+int ib_nl_load_module(struct ib_nl_request *request, const char *kind, const char *name)
+{
+	bool has_device = request->device;
+
+	if (has_device)
+		ib_device_put(request->device);
+	request_module("rdma-%s-%s", kind, name);
+	return has_device ? find_target(request, 0) : 0;
+}
+
 /* Whether it succeeds or not, close_request() undoes it. */
 static int open_request(struct ib_nl_request *request, struct sk_buff *skb,
 			const struct nlmsghdr *header, unsigned int flags)

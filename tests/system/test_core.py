@@ -4,6 +4,8 @@
 import json
 import re
 
+from guests import compile_program
+
 from .harness import GuestTest
 
 DEVICE = "/sys/class/infiniband/rxe0"
@@ -137,6 +139,26 @@ class Netlink(CoreTest):
         self.assertEqual(names(self.a), ["rxe0", "second"])
         self.a.run("ip link delete spare")
         self.a.wait_until(lambda: names(self.a) == ["rxe0"], "the device to go with its netdev")
+
+    def on_modprobe(self, command):
+        """Have the kernel run a command in place of modprobe."""
+        setting = "/proc/sys/kernel/modprobe"
+        self.addCleanup(self.a.run, f"echo {self.a.read(setting).strip()} >{setting}")
+        self.a.run(f"printf '#!/bin/sh\\n{command}\\n' >/tmp/loader && chmod +x /tmp/loader && "
+                   f"echo /tmp/loader >{setting}")
+
+    def test_an_interface_can_go_while_a_module_loads(self):
+        self.a.run("ip link add spare type dummy")
+        self.on_modprobe("ip link delete spare")
+        self.refused("rdma link add x type nothing netdev spare", "no such interface")
+
+    def test_a_device_can_go_while_a_module_loads(self):
+        ask = compile_program("tests/system/ask_chardev.c"), rdma(self.a, "dev")[0]["ifindex"]
+        self.assertEqual(self.a.run(ask).stdout, "Operation not supported\n")
+        self.addCleanup(self.a.add_rxe)
+        self.on_modprobe("rdma link delete rxe0")
+        self.assertEqual(self.a.run(ask).stdout, "Invalid argument\n")
+        self.assertEqual(names(self.a), [])
 
 
 class Namespaces(CoreTest):

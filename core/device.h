@@ -26,12 +26,12 @@
  *    their other callbacks.
  * 5. ib_registry_lock: names, indexes, namespaces and sysfs views.
  * 6. The locks of resource tables, then of QPs, SRQs and CQs.
- * 7. cache_lock, per port.
- * 8. The RTNL: the ports' interfaces, and which ports follow addresses.
+ * 7. The RTNL: the ports' interfaces, and which ports follow addresses.
+ * 8. cache_lock, per port.
  * 9. The lock of a GID table.
  *
- * IPoIB calls the verbs under the RTNL, so for hardware 6 comes after 8, and so
- * does 7 for an InfiniBand port. Those locks have lockdep classes of their own.
+ * IPoIB calls the verbs under the RTNL, so for hardware 6 comes after 7. Those
+ * locks have lockdep classes of their own.
  *
  * GID and P_Key tables and the list of devices are read without a lock.
  */
@@ -75,6 +75,7 @@ struct ib_port {
 	struct net_device __rcu *netdev;	/* RTNL, while registered */
 	netdevice_tracker netdev_tracker;
 	struct list_head roce_list;		/* RTNL */
+	int mbps;				/* of netdev, or an errno; written under the RTNL */
 
 	struct mutex cache_lock;		/* for writers of the three below */
 	enum ib_port_state state;
@@ -201,6 +202,7 @@ void ib_port_init(struct ib_device *device, u32 num);
 int ib_port_start(struct ib_port *port);
 int ib_port_refresh(struct ib_port *port, bool tables_too);
 void ib_port_stop(struct ib_port *port);
+void ib_port_read_speed(struct ib_port *port);
 void ib_port_free(struct ib_port *port);
 
 /* pkey.c */

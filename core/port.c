@@ -21,7 +21,7 @@ EXPORT_SYMBOL_NS_GPL(ib_check_port, IB_CORE_PRIVATE);
  * @port: the port
  * @attr: the answer
  *
- * Context: sleeps, and may take the RTNL.
+ * Context: sleeps. The caller may hold the RTNL.
  * Return: 0 or a negative errno.
  */
 int ib_query_port(struct ib_device *device, u32 port, struct ib_port_attr *attr)
@@ -139,19 +139,16 @@ struct net_device *ib_device_get_netdev(struct ib_device *device, u32 port)
 }
 EXPORT_SYMBOL_GPL(ib_device_get_netdev);
 
-static int ethernet_mbps(struct ib_port *port)
+void ib_port_read_speed(struct ib_port *port)
 {
+	struct net_device *ndev = rtnl_dereference(port->netdev);
 	struct ethtool_link_ksettings settings;
-	struct net_device *ndev;
 	int mbps = -ENODEV;
 
-	rtnl_lock();
-	ndev = rtnl_dereference(port->netdev);
 	if (ndev)
 		mbps = __ethtool_get_link_ksettings(ndev, &settings) ? 0 :
 		       max_t(int, settings.base.speed, 0);
-	rtnl_unlock();
-	return mbps;
+	WRITE_ONCE(port->mbps, mbps);
 }
 
 void ib_speed_of_mbps(int mbps, u16 *speed, u8 *width)
@@ -189,7 +186,12 @@ int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width)
 
 	if (ib_check_port(device, "get_eth_speed", port))
 		return -EINVAL;
-	mbps = ethernet_mbps(ib_port_of(device, port));
+	/* Removal waits for the readers of sysfs, and the RTNL's holder may wait for removal. */
+	if (rtnl_trylock()) {
+		ib_port_read_speed(ib_port_of(device, port));
+		rtnl_unlock();
+	}
+	mbps = READ_ONCE(ib_port_of(device, port)->mbps);
 	if (mbps < 0)
 		return mbps;
 	ib_speed_of_mbps(mbps, speed, width);
@@ -221,11 +223,7 @@ static void free_tables(struct ib_port *port)
 int ib_port_start(struct ib_port *port)
 {
 	const struct ib_port_immutable *immutable = ib_port_immutable(port);
-	static struct lock_class_key inside_rtnl;
 	int err;
-
-	if (!rdma_protocol_roce(port->device, port->num))
-		lockdep_set_class(&port->cache_lock, &inside_rtnl);
 
 	/* Those of an earlier registration. */
 	free_tables(port);

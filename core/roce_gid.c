@@ -157,6 +157,7 @@ void ib_roce_port_follow(struct ib_port *port)
 	rtnl_lock();
 	list_add_tail(&port->roce_list, &roce_ports);
 	update_port(port, NULL);
+	ib_port_read_speed(port);
 	rtnl_unlock();
 }
 

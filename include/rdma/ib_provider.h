@@ -71,7 +71,10 @@ struct ib_device *ib_device_get_by_netdev(struct net_device *ndev, enum rdma_dri
 /* For the attributes in ops.device_groups. */
 struct ib_device *rdma_device_to_ibdev(struct device *dev);
 
-/* The InfiniBand speed and width nearest to those of the port's interface. Takes the RTNL. */
+/*
+ * The InfiniBand speed and width nearest to those of the port's interface. While
+ * anybody holds the RTNL, it repeats its last answer.
+ */
 int ib_get_eth_speed(struct ib_device *device, u32 port, u16 *speed, u8 *width);
 void ib_speed_of_mbps(int mbps, u16 *speed, u8 *width);
 

@@ -78,7 +78,7 @@ struct ib_provider_ops {
 	int (*get_port_immutable)(struct ib_device *device, u32 port,
 				  struct ib_port_immutable *immutable);
 
-	/* Mandatory. @attr comes zeroed. For an Ethernet port it may take the RTNL. */
+	/* Mandatory. @attr comes zeroed. It must not wait for the RTNL. */
 	int (*query_port)(struct ib_device *device, u32 port, struct ib_port_attr *attr);
 
 	/* Mandatory with InfiniBand or iWARP ports; the core keeps RoCE tables itself. */

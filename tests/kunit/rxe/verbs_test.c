@@ -417,6 +417,17 @@ static void port_follows_its_interface(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, bench_counter(test, RXE_LINK_DOWNS), 1);
 }
 
+static void port_answers_under_the_rtnl(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+	struct ib_port_attr attr;
+
+	rtnl_lock();
+	KUNIT_EXPECT_EQ(test, ib_query_port(bench->device, 1, &attr), 0);
+	rtnl_unlock();
+	KUNIT_EXPECT_EQ(test, attr.state, IB_PORT_ACTIVE);
+}
+
 static void device_goes_when_its_interface_moves(struct kunit *test)
 {
 	struct bench *bench = test->priv;
@@ -446,6 +457,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_datagrams_cost_no_receive),
 	KUNIT_CASE(sqe_stops_only_the_send_queue),
 	KUNIT_CASE(port_follows_its_interface),
+	KUNIT_CASE(port_answers_under_the_rtnl),
 	KUNIT_CASE(device_goes_when_its_interface_moves),
 	{}
 };

@@ -162,10 +162,14 @@ static bool is_current(const struct ib_gid_entry *entry, const struct ib_gid_add
 	       is_same_address(entry, address);
 }
 
+static bool was_on(const struct ib_gid_entry *entry, const struct net_device *ndev)
+{
+	return entry->ifindex == ndev->ifindex && entry->net_cookie == dev_net(ndev)->net_cookie;
+}
+
 static bool is_back(const struct ib_gid_entry *entry, const struct ib_gid_address *address)
 {
-	return !entry->present && entry->ifindex == address->ndev->ifindex &&
-	       is_same_address(entry, address);
+	return !entry->present && was_on(entry, address->ndev) && is_same_address(entry, address);
 }
 
 /* On another interface, a link-local address is another address. */
@@ -187,7 +191,7 @@ static bool is_reusable(const struct ib_gid_entry *entry, const struct ib_gid_ad
 static bool is_renumbered(const struct ib_gid_entry *entry, const struct ib_gid_address *address)
 {
 	return is_reusable(entry, address) && entry->attr.gid_type == address->type &&
-	       entry->ifindex == address->ndev->ifindex &&
+	       was_on(entry, address->ndev) &&
 	       rdma_gid_is_ipv4(&entry->attr.gid) == rdma_gid_is_ipv4(&address->gid) &&
 	       is_link_local(&entry->attr.gid) == is_link_local(&address->gid);
 }
@@ -244,26 +248,37 @@ static int add_address(struct ib_port *port, const struct ib_gid_address *addres
 	return put_address(port, index, address);
 }
 
+struct sync_outcome {
+	bool changed;
+	bool short_of_memory;
+};
+
+static void note_attempt(struct sync_outcome *outcome, int err)
+{
+	outcome->changed |= !err;
+	outcome->short_of_memory |= err == -ENOMEM;
+}
+
 /*
  * Programs expect the default GID at the head of the table, after a new MAC
  * address or a new interface too. Only a QP or AH that would suffer prevents it.
  */
-static bool seat_default(struct ib_port *port, int index, const struct ib_gid_address *address)
+static void seat_default(struct ib_port *port, int index, const struct ib_gid_address *address,
+			 struct sync_outcome *outcome)
 {
 	struct ib_gid_entry *listed = find_entry(&port->gids, is_current, address);
 	struct ib_gid_entry *seated = entry_at(&port->gids, index);
 
 	if (seated == listed || is_used(listed))
-		return false;
+		return;
 	if (is_same_address(seated, address)) {
 		make_absent(seated);
-		make_present(seated, address->ndev);
-		return true;
+		note_attempt(outcome, make_present(seated, address->ndev));
+		outcome->changed = true;
+	} else if (!is_used(seated)) {
+		note_attempt(outcome, put_address(port, index, address));
+		outcome->changed = true;
 	}
-	if (is_used(seated))
-		return false;
-	put_address(port, index, address);
-	return true;
 }
 
 static bool drop_unwanted(struct ib_gid_table *table, const struct ib_gid_address *wanted,
@@ -288,18 +303,15 @@ static bool drop_unwanted(struct ib_gid_table *table, const struct ib_gid_addres
 	return changed;
 }
 
-static bool revive(struct ib_gid_table *table, entry_test_t *test,
-		   const struct ib_gid_address *wanted, int count)
+static void revive(struct ib_gid_table *table, entry_test_t *test,
+		   const struct ib_gid_address *wanted, int count, struct sync_outcome *outcome)
 {
-	bool changed = false;
-
 	for (int i = 0; i < count; i++) {
 		struct ib_gid_entry *entry = find_entry(table, test, &wanted[i]);
 
 		if (entry && !find_entry(table, is_current, &wanted[i]))
-			changed |= !make_present(entry, wanted[i].ndev);
+			note_attempt(outcome, make_present(entry, wanted[i].ndev));
 	}
-	return changed;
 }
 
 /*
@@ -314,30 +326,30 @@ int ib_gids_sync(struct ib_port *port, const struct ib_gid_address *wanted, int 
 		.event = IB_EVENT_GID_CHANGE,
 	};
 	struct ib_gid_table *table = &port->gids;
-	bool changed = false;
+	struct sync_outcome outcome = {};
 	int err = 0;
 
 	ASSERT_RTNL();
 	guard(mutex)(&table->lock);
 
 	for (int i = 0; i < min(count, table->used) && wanted[i].is_default; i++)
-		changed |= seat_default(port, i, &wanted[i]);
+		seat_default(port, i, &wanted[i], &outcome);
 
 	/* Those that return come before the new, which might take their slots. */
-	changed |= drop_unwanted(table, wanted, count);
-	changed |= revive(table, is_back, wanted, count);
-	changed |= revive(table, has_moved, wanted, count);
+	outcome.changed |= drop_unwanted(table, wanted, count);
+	revive(table, is_back, wanted, count, &outcome);
+	revive(table, has_moved, wanted, count, &outcome);
 
-	for (int i = 0; i < count && err != -ENOMEM && err != -ENOSPC; i++) {
+	for (int i = 0; i < count && !outcome.short_of_memory && err != -ENOSPC; i++) {
 		/* One that is back and yet absent is one that the provider did not take. */
 		if (find_entry(table, is_current, &wanted[i]) ||
 		    find_entry(table, is_back, &wanted[i]))
 			continue;
 		err = add_address(port, &wanted[i]);
-		changed |= !err;
+		note_attempt(&outcome, err);
 	}
 
-	if (changed)
+	if (outcome.changed)
 		ib_dispatch_event(&event);
-	return err == -ENOMEM ? err : 0;
+	return outcome.short_of_memory ? -ENOMEM : 0;
 }

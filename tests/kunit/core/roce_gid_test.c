@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* RoCE GIDs follow the addresses of real interfaces, and addresses are built on them. */
+#include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
@@ -285,6 +286,35 @@ static void a_gid_that_the_provider_refuses_is_tried_again(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, index_of(&rig, "10.0.0.1"), 1);
 }
 
+static void a_gid_returns_by_itself_when_memory_does(struct kunit *test)
+{
+	struct rig rig = running_rig(test);
+
+	add(&rig, "10.0.0.1");
+	del(&rig, "10.0.0.1");
+	rig.mock->failure = -ENOMEM;
+	WRITE_ONCE(rig.mock->failing_verb, "add_gid");
+	add(&rig, "10.0.0.1");
+	EXPECT_REFUSED(test, index_of(&rig, "10.0.0.1"), -ENOENT, "did not take");
+	WRITE_ONCE(rig.mock->failing_verb, NULL);
+	for (int tries = 0; tries < 100 && index_of(&rig, "10.0.0.1") < 0; tries++)
+		msleep(100);
+	KUNIT_EXPECT_EQ(test, index_of(&rig, "10.0.0.1"), 1);
+}
+
+static void another_namespace_does_not_take_the_index(struct kunit *test)
+{
+	struct rig rig = running_rig(test);
+	struct net_device *vlan = test_net_vlan(test, rig.ndev, "gid0.7", 7);
+	int ifindex = vlan->ifindex;
+
+	test_net_add_address(test, vlan, "10.0.0.1");
+	test_net_move(test, vlan, test_net_namespace(test));
+	KUNIT_ASSERT_EQ(test, vlan->ifindex, ifindex);
+	test_net_add_address(test, vlan, "10.0.0.2");
+	KUNIT_EXPECT_EQ(test, index_of(&rig, "10.0.0.2"), 2);
+}
+
 static void a_gid_belongs_to_its_namespace(struct kunit *test)
 {
 	struct rig rig = running_rig(test);
@@ -411,6 +441,8 @@ static struct kunit_case roce_gid_cases[] = {
 	KUNIT_CASE(a_full_table_says_so_and_catches_up),
 	KUNIT_CASE(churn_keeps_indexes_within_a_byte),
 	KUNIT_CASE(a_gid_that_the_provider_refuses_is_tried_again),
+	KUNIT_CASE_SLOW(a_gid_returns_by_itself_when_memory_does),
+	KUNIT_CASE(another_namespace_does_not_take_the_index),
 	KUNIT_CASE(a_gid_belongs_to_its_namespace),
 	KUNIT_CASE(an_address_needs_a_fitting_grh),
 	KUNIT_CASE(an_adapter_is_told_the_peers_mac),

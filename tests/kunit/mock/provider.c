@@ -12,7 +12,9 @@ static int fails(struct ib_device *device, const char *function)
 {
 	const char *verb = READ_ONCE(to_mock(device)->failing_verb);
 
-	return verb && !strcmp(verb, function + strlen("mock_")) ? -EIO : 0;
+	if (!verb || strcmp(verb, function + strlen("mock_")))
+		return 0;
+	return to_mock(device)->failure ?: -EIO;
 }
 
 static int make(struct ib_device *device, const char *function)

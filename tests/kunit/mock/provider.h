@@ -29,7 +29,8 @@ struct mock_device {
 	struct ib_device ib;
 	struct ib_device_attr attrs;
 	struct mock_port ports[MOCK_PORTS + 1];	/* by number */
-	const char *failing_verb;		/* returns -EIO */
+	const char *failing_verb;		/* returns @failure, or else -EIO */
+	int failure;
 	atomic_t objects;			/* made and not destroyed */
 	atomic_t hardware_gids;			/* added and not deleted */
 	atomic_t attachments;

@@ -31,8 +31,28 @@ struct ib_client_nl_info {
 struct net_device *ib_get_net_dev_by_params(struct ib_device *device, u32 port, u16 pkey,
 					    const union ib_gid *gid, const struct sockaddr *addr);
 
+/* A process, or else a module. */
+struct ib_owner {
+	struct pid *pid;
+	const char *module;
+};
+
+/* As ib_refuse(), but a worker names @owner in place of itself. */
+#define ib_refuse_for(owner, device, verb, err, ...) ({			\
+	int __err = (err);						\
+									\
+	ib_report_refusal_for(owner, device, verb, __err, __VA_ARGS__);	\
+	__err;								\
+})
+__printf(5, 6) void ib_report_refusal_for(const struct ib_owner *owner,
+					  const struct ib_device *device, const char *verb, int err,
+					  const char *fmt, ...);
+
 /* Returns 0, or -EINVAL with a reason. */
 int ib_check_port(const struct ib_device *device, const char *verb, u32 port);
+
+/* Names the namespace of a RoCE GID, even while its address is away. */
+u64 ib_gid_net_cookie(const struct ib_gid_attr *attr);
 
 /* A file under ports/N in sysfs. */
 struct ib_port_attribute {

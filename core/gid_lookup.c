@@ -186,3 +186,9 @@ bool rdma_gid_in_netns(const struct ib_gid_attr *attr, const struct net *net)
 	       ib_gid_entry_of(attr)->net_cookie == net->net_cookie;
 }
 EXPORT_SYMBOL_GPL(rdma_gid_in_netns);
+
+u64 ib_gid_net_cookie(const struct ib_gid_attr *attr)
+{
+	return ib_gid_entry_of(attr)->net_cookie;
+}
+EXPORT_SYMBOL_NS_GPL(ib_gid_net_cookie, IB_CORE_PRIVATE);

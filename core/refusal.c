@@ -32,47 +32,68 @@ static void name_task(char *actor, struct task_struct *task)
 		  task->comm, task_tgid_nr(task));
 }
 
-static void name_owner(char *actor, const struct ib_resource *res)
+static void name_owner(char *actor, const struct ib_owner *owner)
 {
 	struct task_struct *task;
 
 	guard(rcu)();
 
-	task = pid_task(res->pid, PIDTYPE_TGID);
+	task = pid_task(owner->pid, PIDTYPE_TGID);
 	if (task)
 		name_task(actor, task);
 	else
-		strscpy(actor, res->module ?: "a process that has exited", ACTOR_MAX);
+		strscpy(actor, owner->module ?: "a process that has exited", ACTOR_MAX);
 }
 
-void ib_emit_refusal(const struct ib_device *device, const char *verb, int err, const char *reason)
+void ib_emit_refusal(const struct ib_owner *owner, const struct ib_device *device, const char *verb,
+		     int err, const char *reason)
 {
 	const char *name = device ? device->name : "";
 	char actor[ACTOR_MAX] = "kernel";
 
-	KUNIT_STATIC_STUB_REDIRECT(ib_emit_refusal, device, verb, err, reason);
+	KUNIT_STATIC_STUB_REDIRECT(ib_emit_refusal, owner, device, verb, err, reason);
 
-	trace_ib_refusal(name, verb, err, reason);
+	trace_ib_refusal(name, owner ? pid_nr(owner->pid) : 0, verb, err, reason);
 	if (!may_log(device))
 		return;
-	if (in_task())
+	if (owner && current->flags & PF_KTHREAD)
+		name_owner(actor, owner);
+	else if (in_task())
 		name_task(actor, current);
 	pr_notice("infiniband%s%s: %s: %s refused (%pe): %s\n", *name ? " " : "", name, actor, verb,
 		  ERR_PTR(err), reason);
 }
 
+static __printf(5, 0) void report(const struct ib_owner *owner, const struct ib_device *device,
+				  const char *verb, int err, const char *fmt, va_list args)
+{
+	char reason[REASON_MAX];
+
+	vscnprintf(reason, sizeof(reason), fmt, args);
+	ib_emit_refusal(owner, device, verb, err, reason);
+}
+
 void ib_report_refusal(const struct ib_device *device, const char *verb, int err,
 		       const char *fmt, ...)
 {
-	char reason[REASON_MAX];
 	va_list args;
 
 	va_start(args, fmt);
-	vscnprintf(reason, sizeof(reason), fmt, args);
+	report(NULL, device, verb, err, fmt, args);
 	va_end(args);
-	ib_emit_refusal(device, verb, err, reason);
 }
 EXPORT_SYMBOL_GPL(ib_report_refusal);
+
+void ib_report_refusal_for(const struct ib_owner *owner, const struct ib_device *device,
+			   const char *verb, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	report(owner, device, verb, err, fmt, args);
+	va_end(args);
+}
+EXPORT_SYMBOL_NS_GPL(ib_report_refusal_for, IB_CORE_PRIVATE);
 
 void ib_qp_failed(struct ib_qp *qp, enum ib_qp_state state, const char *fmt, ...)
 {
@@ -89,7 +110,7 @@ void ib_qp_failed(struct ib_qp *qp, enum ib_qp_state state, const char *fmt, ...
 			    ib_qp_state_name(state), reason);
 	if (!may_log(qp->device))
 		return;
-	name_owner(owner, &qp->res);
+	name_owner(owner, &(struct ib_owner) { qp->res.pid, qp->res.module });
 	pr_notice("infiniband %s: %s: QP %u went to %s: %s\n", qp->device->name, owner, qp->qp_num,
 		  ib_qp_state_name(state), reason);
 }

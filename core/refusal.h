@@ -9,6 +9,7 @@
 #define IB_REFUSALS_BURST	20
 
 /* Every refusal passes through here, where a KUnit test can redirect it. */
-void ib_emit_refusal(const struct ib_device *device, const char *verb, int err, const char *reason);
+void ib_emit_refusal(const struct ib_owner *owner, const struct ib_device *device, const char *verb,
+		     int err, const char *reason);
 
 #endif

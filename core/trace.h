@@ -7,21 +7,24 @@
 
 #include <linux/tracepoint.h>
 
-/* The trace buffer records the running process, which a failing QP need not belong to. */
+/* The trace buffer records the running process. The owner, unless 0, is whom it works for. */
 
 TRACE_EVENT(ib_refusal,
-	    TP_PROTO(const char *device, const char *verb, int err, const char *reason),
-	    TP_ARGS(device, verb, err, reason),
+	    TP_PROTO(const char *device, pid_t owner, const char *verb, int err,
+		     const char *reason),
+	    TP_ARGS(device, owner, verb, err, reason),
 	    TP_STRUCT__entry(__string(device, device)
+			     __field(pid_t, owner)
 			     __string(verb, verb)
 			     __field(int, err)
 			     __string(reason, reason)),
 	    TP_fast_assign(__assign_str(device);
+			   __entry->owner = owner;
 			   __assign_str(verb);
 			   __entry->err = err;
 			   __assign_str(reason);),
-	    TP_printk("device=%s verb=%s err=%d reason=%s", __get_str(device), __get_str(verb),
-		      __entry->err, __get_str(reason))
+	    TP_printk("device=%s owner=%d verb=%s err=%d reason=%s", __get_str(device),
+		      __entry->owner, __get_str(verb), __entry->err, __get_str(reason))
 );
 
 TRACE_EVENT(ib_qp_failure,

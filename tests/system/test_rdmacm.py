@@ -214,6 +214,7 @@ class Local(CmTest):
                              ["ADDR_ERROR", f"-{errno.ETIMEDOUT}"])
 
         self.wait_for_reason(f"next hop towards {SILENT}:1 did not answer", time_out)
+        self.assertNotRegex("\n".join(self.a.kernel_log()), "kworker.*rdma_resolve_addr")
         self.assertIn("Network is unreachable",
                       self.a.run(library("resolve", "10.9.9.9", 300), check=False).stderr)
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Paths: between a consumer's record, a REQ's fields, a completion and an address. */
-#include <net/net_namespace.h>
-
+#include "core/frontend.h"
 #include "cm.h"
 
 #define IBCM_MAX_ACK_TIMEOUT	31
@@ -19,14 +18,7 @@ void ibcm_path_clear(struct ibcm_path *path)
  */
 static u64 ibcm_zone(const struct rdma_ah_attr *ah)
 {
-	struct net_device *ndev;
-
-	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE)
-		return 0;
-
-	guard(rcu)();
-	ndev = rdma_read_gid_attr_ndev_rcu(ah->grh.sgid_attr);
-	return IS_ERR_OR_NULL(ndev) ? 0 : dev_net(ndev)->net_cookie;
+	return ah->type == RDMA_AH_ATTR_TYPE_ROCE ? ib_gid_net_cookie(ah->grh.sgid_attr) : 0;
 }
 
 /* The way back to the sender of a MAD, from the GID that it came in on. */

@@ -85,12 +85,12 @@ struct rcm_attachment *rcm_attach(struct rcm_id *id, struct rcm_device *device)
 	attachment->id = id;
 	attachment->device = device;
 
-	err = ib_resource_reserve(device->ib, &attachment->res, IB_RES_CM_ID, id->module);
+	err = ib_resource_reserve(device->ib, &attachment->res, IB_RES_CM_ID, id->owner.module);
 	if (err)
 		return ERR_PTR(err);
 	/* The caller is often a worker. */
 	put_pid(attachment->res.pid);
-	attachment->res.pid = get_pid(id->pid);
+	attachment->res.pid = get_pid(id->owner.pid);
 
 	if (!enlist(attachment)) {
 		ib_resource_release(device->ib, &attachment->res);

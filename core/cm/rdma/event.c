@@ -10,9 +10,13 @@
 /* Storage clients reconnect to write back memory, so this has to work when there is none. */
 static struct workqueue_struct *workqueue;
 
+/* nvmet destroys its listener under a lock that it takes in its connections' handler. */
 void rdma_lock_handler(struct rdma_cm_id *pub)
 {
-	mutex_lock(&to_rcm(pub)->handler_lock);
+	struct rcm_id *id = to_rcm(pub);
+
+	mutex_lock_nested(&id->handler_lock,
+			  READ_ONCE(id->has_listened) ? RCM_CLASS_LISTENER : RCM_CLASS_USUAL);
 }
 EXPORT_SYMBOL(rdma_lock_handler);
 
@@ -24,7 +28,7 @@ EXPORT_SYMBOL(rdma_unlock_handler);
 
 void rcm_event_begin(struct rcm_id *id)
 {
-	mutex_lock(&id->handler_lock);
+	rdma_lock_handler(&id->pub);
 	mutex_lock(&id->lock);
 }
 

@@ -241,9 +241,8 @@ static bool translate(struct rcm_id *id, const struct ib_cm_event *news,
 	case IB_CM_REP_ERROR:
 	case IB_CM_SIDR_REQ_ERROR:
 		event->event = RDMA_CM_EVENT_UNREACHABLE;
-		event->status = ib_refuse(id->pub.device, "connection", -ETIMEDOUT,
-					  "%pI6c did not answer process %d", &id->dgid,
-					  pid_nr(id->pid));
+		event->status = ib_refuse_for(&id->owner, id->pub.device, "connection", -ETIMEDOUT,
+					      "%pI6c did not answer", &id->dgid);
 		return true;
 	case IB_CM_DREQ_RECEIVED:
 	case IB_CM_DREP_RECEIVED:

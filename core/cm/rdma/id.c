@@ -25,8 +25,8 @@ struct rcm_id *rcm_id_create(struct net *net, enum rdma_ucm_port_space ps, enum 
 	id->pub.qp_type = qp_type;
 	rcm_link(id)->net = get_net(net);
 	kref_init(&id->ref);
-	id->module = module;
-	id->pid = get_pid(pid);
+	id->owner.module = module;
+	id->owner.pid = get_pid(pid);
 	id->memcg = module ? NULL : get_mem_cgroup_from_mm(NULL);
 	INIT_DELAYED_WORK(&id->work, rcm_work);
 	mutex_init(&id->handler_lock);
@@ -91,7 +91,7 @@ static void id_free(struct kref *ref)
 	struct rcm_id *id = container_of(ref, struct rcm_id, ref);
 
 	put_net(rcm_net(id));
-	put_pid(id->pid);
+	put_pid(id->owner.pid);
 	mem_cgroup_put(id->memcg);
 	kfree(id);
 }

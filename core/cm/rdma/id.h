@@ -4,10 +4,10 @@
 #define _RDMA_CM_ID_H
 
 #include <rdma/ib_cache.h>
-#include <rdma/ib_refusal.h>
 #include <rdma/ib_sa.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "core/frontend.h"
 #include "core/hop.h"
 
 #include "device.h"
@@ -61,8 +61,7 @@ struct rcm_options {
  * struct rcm_id - all of an id
  * @pub: what consumers see. Its handler and context are under @handler_lock.
  * @ref: counts its memory
- * @module: the kernel consumer that owns it, or NULL; constant
- * @pid: the process that owns it, or NULL; constant
+ * @owner: a kernel consumer or a process; constant
  * @memcg: that process's cgroup, for what workers allocate on its behalf; constant
  * @work: turns what has become due into events
  * @handler_lock: see "Locks and lifetimes"
@@ -88,6 +87,7 @@ struct rcm_options {
  * @groups: its multicast groups
  * @group_count: how many
  * @wildcard_index: its place among the listeners on all devices, or 0
+ * @has_listened: for lockdep, which reads it without a lock
  * @backlog: how many more requests it takes as a listener; needs no lock
  * @listener: held, while this request counts against its backlog
  * @news_lock: guards the rest
@@ -100,8 +100,7 @@ struct rcm_options {
 struct rcm_id {
 	struct rdma_cm_id pub;
 	struct kref ref;
-	const char *module;
-	struct pid *pid;
+	struct ib_owner owner;
 	struct mem_cgroup *memcg;
 	struct delayed_work work;
 	struct mutex handler_lock;	/* see above */
@@ -128,6 +127,7 @@ struct rcm_id {
 	unsigned int group_count;
 	struct list_head groups;
 	u32 wildcard_index;
+	bool has_listened;
 	atomic_t backlog;
 	struct rcm_id *listener;
 
@@ -171,7 +171,7 @@ static inline bool rcm_is_datagram(const struct rcm_id *id)
 
 static inline bool rcm_is_user(const struct rcm_id *id)
 {
-	return !id->module;
+	return !id->owner.module;
 }
 
 static inline u8 rcm_tos(const struct rcm_id *id, const struct rcm_port *port)
@@ -179,8 +179,12 @@ static inline u8 rcm_tos(const struct rcm_id *id, const struct rcm_port *port)
 	return id->options.tos >= 0 ? id->options.tos : READ_ONCE(port->tos);
 }
 
-#define rcm_refuse(id, command, err, ...) \
-	ib_refuse((id)->pub.device, rcm_command_name(command), err, __VA_ARGS__)
+#define rcm_refuse(id, command, err, ...) ({						\
+	const struct rcm_id *__id = (id);						\
+											\
+	ib_refuse_for(&__id->owner, __id->pub.device, rcm_command_name(command),	\
+		      err, __VA_ARGS__);						\
+})
 
 /* id.c */
 struct rcm_id *rcm_id_create(struct net *net, enum rdma_ucm_port_space ps, enum ib_qp_type qp_type,
@@ -196,6 +200,8 @@ void rcm_let_go(struct rcm_id *id);
 void rcm_finish_destroy(struct rcm_id *id);
 
 /* event.c */
+enum rcm_handler_class { RCM_CLASS_USUAL, RCM_CLASS_NEW_REQUEST, RCM_CLASS_LISTENER };
+
 void rcm_event_begin(struct rcm_id *id);
 bool rcm_expects(struct rcm_id *id, enum rdma_cm_event_type event);
 int rcm_event_end(struct rcm_id *id, struct rdma_cm_event *event);

@@ -182,6 +182,7 @@ int rdma_listen(struct rdma_cm_id *pub, int backlog)
 	int err;
 
 	mutex_lock(&id->lock);
+	WRITE_ONCE(id->has_listened, true);
 	err = listen_locked(id, backlog, &failed);
 	mutex_unlock(&id->lock);
 	rcm_detach_all(&failed);
@@ -311,7 +312,7 @@ static int offer_locked(struct rcm_id *listener, struct rcm_id *id,
 	id->pub.event_handler = listener->pub.event_handler;
 	id->pub.context = listener->pub.context;
 
-	mutex_lock_nested(&id->handler_lock, SINGLE_DEPTH_NESTING);
+	mutex_lock_nested(&id->handler_lock, RCM_CLASS_NEW_REQUEST);
 	mutex_lock(&id->lock);
 	err = fill_in(id, listener, request);
 	if (!err)
@@ -327,12 +328,13 @@ static int offer(struct rcm_id *listener, const struct rcm_request *request,
 	int err;
 
 	if (atomic_dec_if_positive(&listener->backlog) < 0)
-		return ib_refuse(request->source.port->device->ib, "connection request", -ENOMEM,
-				 "the backlog of the listener on %s is full",
-				 rcm_name(&listener->binding.local));
+		return ib_refuse_for(&listener->owner, request->source.port->device->ib,
+				     "connection request", -ENOMEM,
+				     "the backlog of the listener on %s is full",
+				     rcm_name(&listener->binding.local));
 
-	id = rcm_id_create(rcm_net(listener), listener->pub.ps, request->qp_type, listener->module,
-			   listener->pid);
+	id = rcm_id_create(rcm_net(listener), listener->pub.ps, request->qp_type,
+			   listener->owner.module, listener->owner.pid);
 	if (!id) {
 		atomic_inc(&listener->backlog);
 		return -ENOMEM;
@@ -341,8 +343,9 @@ static int offer(struct rcm_id *listener, const struct rcm_request *request,
 
 	/* Once it has the event, the consumer may destroy the id at any moment. */
 	rcm_id_get(id);
-	scoped_guard(mutex, &listener->handler_lock)
-		err = offer_locked(listener, id, request, event);
+	rdma_lock_handler(&listener->pub);
+	err = offer_locked(listener, id, request, event);
+	rdma_unlock_handler(&listener->pub);
 	if (err) {
 		scoped_guard(mutex, &id->lock) {
 			rcm_set_state(id, RCM_DESTROYED);

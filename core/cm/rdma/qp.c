@@ -129,7 +129,7 @@ int rdma_create_qp(struct rdma_cm_id *pub, struct ib_pd *pd, struct ib_qp_init_a
 		return ib_refuse(pd->device, __func__, -EINVAL, "the id is not on the PD's device");
 
 	attr->port_num = pub->port_num;
-	qp = ib_create_qp_kernel(pd, attr, id->module);
+	qp = ib_create_qp_kernel(pd, attr, id->owner.module);
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
 	err = take_qp(id, qp);

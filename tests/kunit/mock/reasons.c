@@ -7,7 +7,8 @@
 static char last_reason[256];
 static int last_err;
 
-static void keep(const struct ib_device *device, const char *verb, int err, const char *reason)
+static void keep(const struct ib_owner *owner, const struct ib_device *device, const char *verb,
+		 int err, const char *reason)
 {
 	strscpy(last_reason, reason);
 	last_err = err;

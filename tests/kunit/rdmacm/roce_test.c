@@ -293,6 +293,19 @@ static void the_default_mode_picks_the_gid(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, path_type(test, net), SA_PATH_REC_TYPE_ROCE_V1);
 }
 
+static void a_call_begun_without_its_address_gets_through(struct kunit *test)
+{
+	struct consumer *client = consumer_create(test, home(test), RDMA_PS_TCP);
+	struct consumer *listener = listen_at(test, AT(test, IPV4));
+	struct host *host = test->priv;
+
+	OK(test, consumer_add_qp(route(test, client, AT(test, IPV4))));
+	test_net_del_address(test, host->ndev, IPV4);
+	OK(test, rdma_connect(client->id, consumer_param(test, "hello")));
+	test_net_add_address(test, host->ndev, IPV4);
+	answer(test, listener, client);
+}
+
 static void options_reach_the_qps(struct kunit *test)
 {
 	struct consumer *listener = listen_at(test, AT(test, IPV4));
@@ -679,6 +692,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_gid_cannot_pose_as_another_address),
 	KUNIT_CASE(only_a_connecting_id_vouches_for_a_loopback_request),
 	KUNIT_CASE(the_default_mode_picks_the_gid),
+	KUNIT_CASE_SLOW(a_call_begun_without_its_address_gets_through),
 	KUNIT_CASE(options_reach_the_qps),
 	KUNIT_CASE(a_reject_carries_its_reason),
 	KUNIT_CASE(requests_for_others_are_turned_away),

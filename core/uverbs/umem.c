@@ -170,7 +170,9 @@ void ib_umem_release(struct ib_umem *umem)
 	if (IS_ERR_OR_NULL(umem))
 		return;
 	if (umem->dma.sgl) {
-		dma_unmap_sgtable(umem->device->dma_device, &umem->dma, direction_of(umem), 0);
+		/* A bounce buffer would come back in whole pages, over what the CPU has written. */
+		dma_unmap_sgtable(umem->device->dma_device, &umem->dma, direction_of(umem),
+				  DMA_ATTR_SKIP_CPU_SYNC);
 		sg_free_table(&umem->dma);
 	}
 	release_pages_of(umem, umem->npages, umem->writable);

@@ -8,7 +8,7 @@ import json
 import re
 import signal
 
-from guests import GuestConfig, compile_program
+from guests import GuestConfig, HcaConfig, compile_program
 
 from .harness import GuestTest
 from .lone_guest import ADDRESS, add_lone_rxe
@@ -260,3 +260,12 @@ class UserAccess(GuestTest):
             self.remove_device()
             churner.wait()
             add_lone_rxe(self.a)
+
+
+class Bouncing(GuestTest):
+    stacks = GuestConfig(hca=HcaConfig("mlx4"), append="swiotlb=force"), "stock"
+
+    def test_deregistering_writes_nothing(self):
+        self.a.add_rdma()
+        self.a.run([compile_program(*SOURCES, flags=["-libverbs", "-pthread"]),
+                    "deregistering_writes_nothing"])

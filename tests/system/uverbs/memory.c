@@ -35,6 +35,17 @@ SCENARIO(memlock)
 	NOT_MADE(ibv_reg_mr(pd, memory, 1, ALL_ACCESS), EPERM);
 }
 
+SCENARIO(deregistering_writes_nothing)
+{
+	struct ibv_pd *pd = MADE(ibv_alloc_pd(open_device()));
+	char *memory = map_memory(PAGE);
+	struct ibv_mr *mr = MADE(ibv_reg_mr(pd, memory, 1, IBV_ACCESS_LOCAL_WRITE));
+
+	memory[PAGE - 1] = 1;
+	OK(ibv_dereg_mr(mr));
+	EQUAL(memory[PAGE - 1], 1);
+}
+
 SCENARIO(bad_memory)
 {
 	/* Long enough for the hole to come after a whole batch of pages. */

@@ -259,7 +259,8 @@ static bool resolve_cursors(const struct smc_conn *conn, const struct smc_cdc *c
 	return true;
 }
 
-static void accept_cdc(struct smc_conn *conn, struct smc_link *link, const struct smc_cdc *cdc)
+static void accept_cdc(struct smc_conn *conn, struct smc_link *link, const struct smc_cdc *cdc,
+		       u64 synced)
 {
 	struct smc_news news = { .flags = cdc->flags, .end_flags = cdc->end_flags };
 	const struct smc_counts *count = &conn->count;
@@ -279,7 +280,8 @@ static void accept_cdc(struct smc_conn *conn, struct smc_link *link, const struc
 		chan->wants_update = false;
 		chan->probes = 0;
 	}
-	smc_buf_sync(conn->rmb, link->place, count->rx_arrived, news.arrived - count->rx_arrived);
+	synced = clamp(synced, count->rx_arrived, news.arrived);
+	smc_buf_sync(conn->rmb, link->place, synced, news.arrived - synced);
 	smc_conn_take_news(conn, &news);
 }
 
@@ -308,7 +310,7 @@ static void end_doubt(struct smc_conn *conn)
 	chan->doubting = false;
 	chan->held_from = NULL;
 	if (link)
-		accept_cdc(conn, link, &chan->held);
+		accept_cdc(conn, link, &chan->held, chan->held_synced);
 }
 
 static void take_validation(struct smc_conn *conn, struct smc_link *link, u16 seq)
@@ -351,7 +353,7 @@ static void take_cdc(struct smc_conn *conn, struct smc_link *link, const struct 
 		chan->held_from = link;
 		return;
 	}
-	accept_cdc(conn, link, cdc);
+	accept_cdc(conn, link, cdc, 0);
 	if (chan->doubting && chan->rx_seq == chan->missing_seq)
 		end_doubt(conn);
 }
@@ -420,6 +422,20 @@ static void set_link(struct smc_conn *conn, struct smc_link *link)
 		chan->remote = smc_rkeys_remote(link, chan->target);
 }
 
+/* The data of a held message may lie in the bounce buffers of the link that brought it. */
+static void hand_over_held(struct smc_conn *conn, struct smc_link *to)
+{
+	struct smc_channel *chan = &conn->chan;
+	u64 synced = max(chan->held_synced, conn->count.rx_arrived);
+	struct smc_news news;
+
+	if (resolve_cursors(conn, &chan->held, &news) && news.arrived > synced) {
+		smc_buf_sync(conn->rmb, chan->held_from->place, synced, news.arrived - synced);
+		chan->held_synced = news.arrived;
+	}
+	chan->held_from = to;
+}
+
 /* @from has stopped. Returns whether @conn was on it. */
 bool smc_channel_evacuate(struct smc_conn *conn, struct smc_link *from, struct smc_link *to)
 {
@@ -427,7 +443,7 @@ bool smc_channel_evacuate(struct smc_conn *conn, struct smc_link *from, struct s
 
 	guard(spinlock_bh)(&conn->lock);
 	if (chan->held_from == from)
-		chan->held_from = to;
+		hand_over_held(conn, to);
 	if (chan->link != from)
 		return false;
 

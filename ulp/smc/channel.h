@@ -48,6 +48,7 @@ struct smc_channel {
 	unsigned long doubt_ends;
 	struct smc_link *held_from;	/* NULL unless a later one waits for them */
 	struct smc_cdc held;
+	u64 held_synced;		/* how far its data was fetched from a link that went */
 	unsigned long target_gone_at;	/* when we first saw that we may not write; or 0 */
 };
 

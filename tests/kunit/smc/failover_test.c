@@ -235,6 +235,22 @@ static void validation_may_overtake_the_old_link(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 1), 1);
 }
 
+static void held_data_is_fetched_before_its_link_goes(struct kunit *test)
+{
+	struct pair pair = connect_twice_linked(test);
+	struct smc_channel *chan = &conn_of(pair.server)->chan;
+	struct smc_link *new = spare_of(pair.client);
+
+	forge_cdc(test, pair.client, new, (struct smc_cdc) { .seq = 2, .produced.offset = 20 });
+	EXPECT_SOON(test, READ_ONCE(chan->held_from));
+	smc_link_fail(chan->held_from, SMC_FAULT_TRANSPORT);
+	EXPECT_SOON(test, READ_ONCE(chan->held_synced) == 20);
+
+	forge_cdc(test, pair.client, NULL, (struct smc_cdc) { .produced.offset = 5 });
+	forge_cdc(test, pair.client, NULL, (struct smc_cdc) { .seq = 1, .produced.offset = 10 });
+	KUNIT_EXPECT_EQ(test, receive_bytes(test, pair.server, 20), 20);
+}
+
 /* As with Linux, whose receiver does not repeat its cursor. */
 static void full_window_is_probed(struct kunit *test)
 {
@@ -372,6 +388,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(close_outlasts_the_link),
 	KUNIT_CASE_SLOW(key_request_outlasts_the_link),
 	KUNIT_CASE_SLOW(validation_may_overtake_the_old_link),
+	KUNIT_CASE_SLOW(held_data_is_fetched_before_its_link_goes),
 	KUNIT_CASE_SLOW(full_window_is_probed),
 	KUNIT_CASE_SLOW(bad_llc_ends_its_link_alone),
 	KUNIT_CASE_SLOW(port_goes_and_returns),

@@ -75,6 +75,7 @@ static struct proto smc_proto = {
 	.init			= open_for_ip,
 	.destroy		= undo_open,
 	.unhash			= unhash,
+	.release_cb		= smc_sock_resume_work,
 	.obj_size		= sizeof(struct smc_sock),
 	.ipv6_pinfo_offset	= offsetof(struct smc_sock, inet6),
 };

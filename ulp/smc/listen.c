@@ -23,6 +23,8 @@
 /* After so many, accept() gets its turn at the socket lock, and the failed are freed. */
 #define BATCH		64
 
+#define RETRY_TIME	(HZ / 10)
+
 static bool congested(const struct sock *tcp)
 {
 	return true;
@@ -211,26 +213,35 @@ void smc_backlog_destroy(struct list_head *children)
 		smc_sock_destroy(child, true);
 }
 
+static void take_from_tcp(struct smc_sock *listener)
+{
+	for (int taken = 0; taken < BATCH; taken++) {
+		struct smc_sock *child;
+		struct socket *tcp;
+
+		if (listener->phase != SMC_PHASE_LISTEN || !find_room(listener))
+			return;
+		if (kernel_accept(listener->tcp, &tcp, O_NONBLOCK)) {
+			/* It may still be queued, and TCP tells of it only once. */
+			mod_delayed_work(smc_wq, &listener->work, RETRY_TIME);
+			return;
+		}
+		child = adopt(listener, tcp);
+		if (child)
+			start_child(listener, child);
+	}
+	queue_work(smc_wq, &listener->backlog.work);
+}
+
 static void backlog_work(struct work_struct *work)
 {
 	struct smc_sock *listener = container_of(work, struct smc_sock, backlog.work);
-	struct socket *tcp;
 	LIST_HEAD(failed);
-	int taken = 0;
 
-	lock_sock(&listener->sk);
-	while (listener->phase == SMC_PHASE_LISTEN && find_room(listener) &&
-	       !kernel_accept(listener->tcp, &tcp, O_NONBLOCK)) {
-		struct smc_sock *child = adopt(listener, tcp);
-
-		if (child)
-			start_child(listener, child);
-		if (++taken == BATCH) {
-			queue_work(smc_wq, work);
-			break;
-		}
+	if (smc_sock_lock_for_work(listener)) {
+		take_from_tcp(listener);
+		release_sock(&listener->sk);
 	}
-	release_sock(&listener->sk);
 
 	scoped_guard(spinlock, &listener->backlog.lock)
 		list_splice_init(&listener->backlog.failed, &failed);

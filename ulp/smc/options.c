@@ -2,6 +2,9 @@
 /*
  * The TCP socket judges an option and keeps it, so it is ready for a fallback.
  * Our sock gets a copy of those at SOL_SOCKET, for us and for getsockopt().
+ *
+ * TCP may fault on the value while it is locked. Our socket is locked around
+ * that, which keeps the workers from waiting: see smc_sock_lock_for_work().
  */
 
 #include <linux/security.h>
@@ -104,7 +107,9 @@ static int set_socket_option(struct socket *sock, int name, sockptr_t value, uns
 	if (name == SO_RCVLOWAT || name == SO_PEEK_OFF)
 		return sock_setsockopt(sock, SOL_SOCKET, name, value, len);
 
+	lock_sock(sk);
 	ret = sock_setsockopt(smc->tcp, SOL_SOCKET, name, value, len);
+	release_sock(sk);
 	if (ret || name == SO_ATTACH_REUSEPORT_CBPF || name == SO_ATTACH_REUSEPORT_EBPF)
 		return ret;
 	/* Those that are for TCP or IP sockets alone fail here. Two are copied below. */
@@ -188,22 +193,25 @@ int smc_setsockopt(struct socket *sock, int level, int name, sockptr_t value, un
 	if (level == SOL_TCP && name == TCP_ULP && smc_phase(smc) != SMC_PHASE_TCP)
 		return -EOPNOTSUPP;
 
-	ret = smc_tcp_ops(smc)->setsockopt(smc->tcp, level, name, value, len);
-	if (ret || level != SOL_TCP)
-		return ret;
 	lock_sock(sock->sk);
-	follow_tcp_option(smc, name);
+	ret = smc_tcp_ops(smc)->setsockopt(smc->tcp, level, name, value, len);
+	if (!ret && level == SOL_TCP)
+		follow_tcp_option(smc, name);
 	release_sock(sock->sk);
-	return 0;
+	return ret;
 }
 
 int smc_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *len)
 {
 	struct smc_sock *smc = smc_sk(sock->sk);
-	int on = READ_ONCE(smc->limit_handshakes), size;
+	int on = READ_ONCE(smc->limit_handshakes), size, ret;
 
-	if (level != SOL_SMC)
-		return smc_tcp_ops(smc)->getsockopt(smc->tcp, level, name, value, len);
+	if (level != SOL_SMC) {
+		lock_sock(sock->sk);
+		ret = smc_tcp_ops(smc)->getsockopt(smc->tcp, level, name, value, len);
+		release_sock(sock->sk);
+		return ret;
+	}
 
 	if (get_user(size, len))
 		return -EFAULT;

@@ -158,7 +158,7 @@ struct smc_net {
 struct smc_net *smc_net(const struct net *net);
 
 extern struct workqueue_struct *smc_wq;
-/* Its work takes no socket's lock, which a program can hold for as long as it likes. */
+/* Its own, so that links are tended while handshakes wait for addresses. */
 extern struct workqueue_struct *smc_group_wq;
 
 #endif

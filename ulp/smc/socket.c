@@ -155,11 +155,45 @@ void smc_sock_run_handshake(struct smc_sock *smc)
 	sk_wake_async(sk, SOCK_WAKE_IO, POLL_OUT);
 }
 
+/*
+ * A program can hold its socket through a page fault for as long as it likes, and
+ * all sockets share the workers. If this fails, the work is queued on release.
+ */
+bool smc_sock_lock_for_work(struct smc_sock *smc)
+{
+	socket_lock_t *lock = &smc->sk.sk_lock;
+
+	scoped_guard(spinlock_bh, &lock->slock) {
+		if (lock->owned) {
+			smc->work_put_off = true;
+			return false;
+		}
+		lock->owned = 1;
+	}
+	mutex_acquire(&lock->dep_map, 0, 1, _RET_IP_);
+	return true;
+}
+
+void smc_sock_resume_work(struct sock *sk)
+{
+	struct smc_sock *smc = smc_sk(sk);
+
+	lockdep_assert_held(&sk->sk_lock.slock);
+	if (!smc->work_put_off)
+		return;
+	smc->work_put_off = false;
+	if (smc->phase == SMC_PHASE_LISTEN)
+		queue_work(smc_wq, &smc->backlog.work);
+	else
+		mod_delayed_work(smc_wq, &smc->work, 0);
+}
+
 static void sock_work(struct work_struct *work)
 {
 	struct smc_sock *smc = container_of(work, struct smc_sock, work.work);
 
-	lock_sock(&smc->sk);
+	if (!smc_sock_lock_for_work(smc))
+		return;
 	if (smc->phase == SMC_PHASE_LISTEN)
 		queue_work(smc_wq, &smc->backlog.work);
 	if (smc->phase == SMC_PHASE_HANDSHAKE)

@@ -57,6 +57,7 @@ struct smc_sock {
 	bool error_mirrored;		/* the lock of TCP's wait queue */
 	struct delayed_work work;	/* runs the handshake, and then watches TCP */
 	struct work_struct burial;	/* finishes a close() that came during it, or just after */
+	bool work_put_off;		/* until the socket is released; sk_lock.slock */
 	bool outlives_close;		/* for a late Decline; set once, by close() */
 
 	/* The socket lock. conn and why are set before the phase that shows them. */
@@ -109,6 +110,8 @@ int smc_sock_init(struct smc_sock *smc, struct socket *tcp);
 void smc_sock_dismantle(struct smc_sock *smc, bool abort);
 void smc_sock_destroy(struct smc_sock *smc, bool abort);
 void smc_sock_offer(struct smc_sock *smc);
+bool smc_sock_lock_for_work(struct smc_sock *smc);
+void smc_sock_resume_work(struct sock *sk);
 void smc_sock_run_handshake(struct smc_sock *smc);
 struct smc_conn *smc_sock_take_conn(struct smc_sock *smc);
 void smc_sock_disconnect(struct smc_sock *smc, int error);

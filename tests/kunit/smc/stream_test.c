@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the differential test cannot bring about, and its paths under KASAN and lockdep. */
 
+#include <net/inet_common.h>
 #include <net/tcp.h>
 
 #include "tests/kunit/smc/lab.h"
@@ -36,18 +37,25 @@ static struct smc_sock *listener_of(struct kunit *test)
 	return smc_sk(lab->listener->sk);
 }
 
-/* It offers SMC in its SYN, and says no more. */
-static struct socket *silent_client(struct kunit *test)
+static struct socket *tcp_client(struct kunit *test)
 {
-	struct smc_backlog *backlog = &listener_of(test)->backlog;
-	unsigned int before = READ_ONCE(backlog->nr_shaking);
 	struct lab *lab = test->priv;
 	struct socket *sock;
 
 	KUNIT_ASSERT_EQ(test, __sock_create(lab->net[SMC_CLIENT], AF_INET, SOCK_STREAM, IPPROTO_TCP,
 					    &sock, 0), 0);
+	return keep(test, sock);
+}
+
+/* It offers SMC in its SYN, and says no more. */
+static struct socket *silent_client(struct kunit *test)
+{
+	struct smc_backlog *backlog = &listener_of(test)->backlog;
+	unsigned int before = READ_ONCE(backlog->nr_shaking);
+	struct socket *sock = tcp_client(test);
+
 	tcp_sk(sock->sk)->syn_smc = 1;
-	KUNIT_ASSERT_EQ(test, dial(keep(test, sock), 0), 0);
+	KUNIT_ASSERT_EQ(test, dial(sock, 0), 0);
 	EXPECT_SOON(test, READ_ONCE(backlog->nr_shaking) > before);
 	flush_work(&backlog->work);
 	return sock;
@@ -356,6 +364,55 @@ static void stalled_listener_lets_no_client_time_out(struct kunit *test)
 	connect_pair(test, SMC_PHASE_RDMA);
 }
 
+static int accept_without_memory(struct socket *sock, struct socket *new_sock,
+				 struct proto_accept_arg *arg)
+{
+	WRITE_ONCE(sock->ops, &inet_stream_ops);
+	return -ENOMEM;
+}
+
+static void listener_tries_a_failed_accept_again(struct kunit *test)
+{
+	static const struct proto_ops failing_once = {
+		.accept = accept_without_memory,
+		.release = inet_release,
+	};
+	struct smc_sock *listener = listener_of(test);
+
+	WRITE_ONCE(listener->tcp->ops, &failing_once);
+	KUNIT_ASSERT_EQ(test, dial(tcp_client(test), 0), 0);
+	EXPECT_SOON(test, READ_ONCE(listener->backlog.nr_ready));
+	KUNIT_EXPECT_PTR_EQ(test, smc_tcp_ops(listener), &inet_stream_ops);
+}
+
+static bool soon_idle(struct work_struct *work)
+{
+	for (int tries = 0; tries < 500 && work_busy(work); tries++)
+		msleep(20);
+	return !work_busy(work);
+}
+
+static void a_held_socket_keeps_no_worker(struct kunit *test)
+{
+	struct smc_sock *client = smc_sk(connect_pair(test, SMC_PHASE_RDMA).client->sk);
+	struct smc_sock *listener = listener_of(test);
+	struct socket *caller = tcp_client(test);
+
+	lock_sock(&client->sk);
+	client->late.until = get_jiffies_64();
+	mod_delayed_work(smc_wq, &client->work, 0);
+	KUNIT_EXPECT_TRUE(test, soon_idle(&client->work.work));
+	release_sock(&client->sk);
+	EXPECT_SOON(test, !READ_ONCE(client->late.until));
+
+	lock_sock(&listener->sk);
+	KUNIT_EXPECT_EQ(test, dial(caller, 0), 0);
+	msleep(100);
+	KUNIT_EXPECT_TRUE(test, soon_idle(&listener->backlog.work));
+	release_sock(&listener->sk);
+	EXPECT_SOON(test, READ_ONCE(listener->backlog.nr_ready));
+}
+
 static void oldest_handshake_makes_way(struct kunit *test)
 {
 	struct smc_backlog *backlog = &listener_of(test)->backlog;
@@ -370,25 +427,32 @@ static void oldest_handshake_makes_way(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, second->sk->sk_state, TCP_ESTABLISHED);
 }
 
+static DECLARE_COMPLETION(step_may_end);
+
+static void slow_step(struct work_struct *work)
+{
+	struct sock *sk = &container_of(work, struct smc_sock, work.work)->sk;
+
+	lock_sock(sk);
+	wait_for_completion(&step_may_end);
+	release_sock(sk);
+}
+
 static void close_does_not_wait_for_a_step(struct kunit *test)
 {
 	struct socket *client = silent_client(test);
 	struct smc_sock *child = oldest_child(test);
 	struct lab *lab = test->priv;
 
-	/* Its work starts, and gets no further than this lock. Lockdep must not see who has it. */
-	sock_hold(&child->sk);
-	lock_sock(&child->sk);
-	mutex_release(&child->sk.sk_lock.dep_map, _RET_IP_);
+	flush_delayed_work(&child->work);
+	reinit_completion(&step_may_end);
+	child->work.work.func = slow_step;
 	mod_delayed_work(smc_wq, &child->work, 0);
-	while (!(work_busy(&child->work.work) & WORK_BUSY_RUNNING))
-		msleep(20);
+	EXPECT_SOON(test, sock_owned_by_user_nocheck(&child->sk));
 
 	close_socket(test, lab->listener);
 	KUNIT_EXPECT_EQ(test, receive_bytes(test, client, 1), -ECONNRESET);
-	mutex_acquire(&child->sk.sk_lock.dep_map, 0, 0, _RET_IP_);
-	release_sock(&child->sk);
-	sock_put(&child->sk);
+	complete_all(&step_may_end);
 }
 
 static void ip_socket_connects_again_after_a_disconnect(struct kunit *test)
@@ -432,6 +496,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(small_writes_wait_for_those_in_flight),
 	KUNIT_CASE_SLOW(busy_listener_stops_offering_smc),
 	KUNIT_CASE_SLOW(stalled_listener_lets_no_client_time_out),
+	KUNIT_CASE_SLOW(listener_tries_a_failed_accept_again),
+	KUNIT_CASE_SLOW(a_held_socket_keeps_no_worker),
 	KUNIT_CASE_SLOW(oldest_handshake_makes_way),
 	KUNIT_CASE_SLOW(close_does_not_wait_for_a_step),
 	KUNIT_CASE_SLOW(ip_socket_connects_again_after_a_disconnect),

@@ -6,10 +6,15 @@ import os
 from guests import GuestConfig, HcaConfig, host, modules
 
 from ..cxgb4.base import load_drivers as load_iwarp
-from ..harness import GuestTest
+from ..harness import KERNEL, GuestTest
 from ..mlx4.subnet import Subnet
 
 INFINIBAND = HcaConfig("mlx4", "pro", ("ib", "ib"))
+
+
+def with_adapter(hca):
+    """nvme_rdma maps 16-byte objects, which DMA debugging wants in cache lines of their own."""
+    return GuestConfig(hca=hca, append="slab_debug=U,kmalloc-16" * (KERNEL == "debug"))
 
 
 def load(guest, name):
@@ -47,11 +52,11 @@ class ConsumerTest(GuestTest):
 class OnMlx4:
     """A ConnectX-3 Pro that faces software RoCE."""
 
-    stacks = GuestConfig(hca=HcaConfig("mlx4", "pro")), "stock"
+    stacks = with_adapter(HcaConfig("mlx4", "pro")), "stock"
 
 
 class OnCxgb4:
-    stacks = GuestConfig(hca=HcaConfig("cxgb4")), GuestConfig("stock", hca=HcaConfig("cxgb4"))
+    stacks = with_adapter(HcaConfig("cxgb4")), GuestConfig("stock", hca=HcaConfig("cxgb4"))
 
     def prepare(self):
         for guest in self.guests:
@@ -61,7 +66,7 @@ class OnCxgb4:
 class OnInfiniBand:
     """Two ConnectX-3 Pro, with IPoIB on their first ports."""
 
-    stacks = GuestConfig(hca=INFINIBAND), GuestConfig("stock", hca=INFINIBAND)
+    stacks = with_adapter(INFINIBAND), GuestConfig("stock", hca=INFINIBAND)
 
     def prepare(self):
         for guest in self.guests:

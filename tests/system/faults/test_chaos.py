@@ -24,7 +24,9 @@ def churn(server, client):
     """Short connections, so that faults meet them as they are made and ended."""
     rping = "rping", "-a", server.ipv4, "-V", "-C", 2
     port, exchange = new_port(), ("exchange 5000 5000", "close")
-    return [forever(server, *rping, "-s"), forever(client, "timeout", 20, *rping, "-c"),
+    # In a process group of its own, rping would outlive the loop.
+    impatiently = "timeout", "--foreground", 20
+    return [forever(server, *rping, "-s"), forever(client, *impatiently, *rping, "-c"),
             forever(server, actor(), "socket smc", "set reuseport 1", f"listen {port}", "accept",
                     *exchange),
             forever(client, actor(), "socket smc", f"connect {server.ipv4} {port}", *exchange)]

@@ -216,9 +216,11 @@ static void do_say(char *args)
 	must(send(fd, word, strlen(word), args ? MSG_OOB : 0), "send");
 }
 
+/* Takes "oob", or the most to read. */
 static void do_hear(char *args)
 {
-	long len = recv(fd, block, 64, args ? MSG_OOB : 0);
+	bool urgent = args && !strcmp(args, "oob");
+	long len = recv(fd, block, urgent ? 64 : number(&args, 64), urgent ? MSG_OOB : 0);
 
 	if (len > 0)
 		printf("heard %.*s\n", (int)len, block);
@@ -407,15 +409,16 @@ static void do_crowd(char *args)
 
 static void make_call(char *args);
 
-/* Makes a call on each connection of the crowd. */
+/* Makes calls, which commas separate, on each connection of the crowd. */
 static void do_each(char *args)
 {
 	for (int i = 0; i < crowd_size; i++) {
-		char call[64];
+		char list[64], *rest = list;
 
 		fd = crowd[i];
-		snprintf(call, sizeof(call), "%s", args);
-		make_call(call);
+		snprintf(list, sizeof(list), "%s", args);
+		while (rest)
+			make_call(strsep(&rest, ","));
 	}
 }
 

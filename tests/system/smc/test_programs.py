@@ -134,16 +134,20 @@ class Crowd(base.SmcTest):
 
     def test_two_thousand_connections(self):
         port, count = new_port(), 2000
+        # Guest a sets the pace of closing. On the debug kernel, a burst of FINs can keep its
+        # interface busy for longer than a link waits.
         served = serve(self.a, f"{port} {count}",
-                       f"crowd {count}; pause; each echo 300; each recv?; each close")
+                       f"crowd {count}; pause; each echo 300; each close")
         called = act(self.b, f"""crowd {count} {self.a.ipv4} {port}; pause;
-            each exchange 300 0; each exchange 0 300; sums; each close""")
+            each exchange 300 0; each exchange 0 300; sums; each recv?,close""")
         for end in served, called:
             end.wait_for_output("^paused$", timeout=600)
         for guest in self.guests:
             self.assertEqual([(row[0], row[3]) for row in sockets(guest, port)],
                              [("ACTIVE", "SMC-R")] * count)
         resume(served, called)
-        _, sent, echoed = results(called)[0].split()
+        sums, *ends = results(called)
+        _, sent, echoed = sums.split()
         self.assertEqual(sent, echoed)
-        self.assertEqual(results(served), ["recv 0"] * count)
+        self.assertEqual(ends, ["recv 0"] * count)
+        served.wait()

@@ -65,7 +65,8 @@ class SocketsWithStock(base.SmcTest):
         """Twice over, with more data queued behind each urgent byte."""
         readers = {
             0: ("hear? oob; hear?; hear?", ["heard !", "heard abc", "heard def"]),
-            1: ("hear?; mark?; hear?; hear?", ["heard abc", "mark 1", "heard !", "heard def"]),
+            # A longer read of the urgent byte might go on into what follows it.
+            1: ("hear?; mark?; hear? 1; hear?", ["heard abc", "mark 1", "heard !", "heard def"]),
         }
         for writer, reader in self.each_as_server():
             for inline, (script, sees) in readers.items():

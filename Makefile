@@ -85,11 +85,16 @@ hardware-check:
 # What follows starts builds of its own, which our variables must not steer.
 afresh := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u KDIR -u KSRC -u O -u CORE
 
-soak: override SUITE = soak
-test soak:
+test:
 	@tools/install-deps
 	@tools/fetch-kernel image headers source >/dev/null
 	@$(afresh) tests/run $(if $(core-flag),--stack verbena-smc $(or $(SUITE),smc),$(SUITE))
+
+soak:
+	@tools/install-deps
+	@tools/fetch-kernel image headers source >/dev/null
+	@$(afresh) tests/run-soak $(if $(MINUTES),--minutes=$(MINUTES)) \
+		$(if $(SEED),--seed=$(SEED)) $(PARTS)
 
 bench:
 	@tools/install-deps build demo system
@@ -145,7 +150,7 @@ make shell [HCA=name]     get a shell in those guests; HCA is mlx4 or cxgb4
 make guest-modules        build for the guests' kernel and print where
 make test [SUITE=name]    run the tests; FILTER=glob picks among the KUnit suites
 make test CORE=stock      run the SMC suite with our smc on Debian's RDMA core
-make soak                 run what takes too long for that
+make soak [PARTS=faults]  run what takes too long for that [MINUTES=limit] [SEED=n]
 make bench [PARTS=base]   measure speed beside stock Linux, and redraw the chart
 make hardware-check DEV=device PEER=address [REPORT=file]
                           test a card against another machine that runs the same

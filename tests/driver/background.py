@@ -15,14 +15,15 @@ from .report import Report
 RESULT = re.compile(r"^(ok  |FAIL) +([\d.]+)s  (\S+): (.*)\n((?:     \| .*\n)*)", re.MULTILINE)
 
 
-def _pass_on(output: str, status: int, suites: list[str], report: Report) -> None:
+def pass_on(output: str, status: int, name: str, report: Report) -> None:
+    """Adds the results of another tests/run to ours."""
     results = RESULT.findall(output)
     for verdict, seconds, suite, test, details in results:
         report.add(suite, test, verdict != "FAIL", re.sub(r"(?m)^     \| ", "", details),
                    float(seconds))
     failed = sum(verdict == "FAIL" for verdict, *_ in results)
     if not output.endswith(f"\n{len(results) - failed} passed, {failed} failed\n"):
-        report.add(" ".join(suites), f"ended early, with status {status}", False, output)
+        report.add(name, f"ended early, with status {status}", False, output)
 
 
 @contextlib.contextmanager
@@ -42,4 +43,4 @@ def running(suites: list[str], options: list[str], report: Report) -> Iterator[N
             if driver.poll() is None:
                 os.killpg(driver.pid, signal.SIGINT)
         output.seek(0)
-        _pass_on(output.read(), driver.returncode, suites, report)
+        pass_on(output.read(), driver.returncode, " ".join(suites), report)

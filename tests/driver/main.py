@@ -14,7 +14,7 @@ from . import background, tap, unit
 from .report import Report
 
 TESTS = Path(__file__).resolve().parents[1]
-ONLY_BY_NAME = {"allocations", "hardware_check", "install", "soak"}
+ONLY_BY_NAME = {"allocations", "hardware_check", "install", "lengthy"}
 # These only compile and read, so they can wait for a processor as long as need be.
 BESIDE_THE_OTHERS = {"lint", "build"}
 # These judge the models, not Verbena, and would take a run of everything past its hour.

@@ -14,6 +14,11 @@ def run_pair(server, client, serving, calling):
     return serving.wait(60), calling
 
 
+# An adapter tells of a refusal by an event, and siw as the result of rdma_connect().
+TOO_EARLY = ("RDMA_CM_EVENT_REJECTED",
+             "Failed to connect through RDMA CM.\nERRNO: Connection refused.")
+
+
 def connect_perftest(server, client, program):
     """The server listens anew for the data QP, and a client that comes too early is rejected."""
     for _ in range(5):
@@ -21,7 +26,7 @@ def connect_perftest(server, client, program):
         serving = server.start([*argv, "-d", server.rdma_device])
         scenarios.wait_for_cm_listener(server, serving)
         calling = client.run([*argv, "-d", client.rdma_device, server.ipv4], 60, check=False)
-        if "RDMA_CM_EVENT_REJECTED" not in calling.output:
+        if not any(refusal in calling.output for refusal in TOO_EARLY):
             break
         serving.stop()
     return serving, calling

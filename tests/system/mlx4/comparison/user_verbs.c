@@ -21,6 +21,7 @@
 #define TARGET		(BUFFER + BUFFER_SIZE / 2)
 #define GRH_SIZE	40
 #define QKEY		0x11223344
+#define PATIENCE	30
 
 #define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_ATOMIC)
@@ -56,7 +57,7 @@ static void step(const char *group, const char *name)
 
 static struct ibv_wc completion(struct ibv_cq *cq, enum ibv_wc_status status)
 {
-	time_t deadline = time(NULL) + 30;
+	time_t deadline = time(NULL) + PATIENCE;
 	struct ibv_wc wc;
 
 	while (!ibv_poll_cq(cq, 1, &wc))
@@ -226,10 +227,23 @@ static struct ibv_send_wr rdma(enum ibv_wr_opcode opcode, uint32_t rkey)
 	return (struct ibv_send_wr){ .opcode = opcode, .wr.rdma = { (uintptr_t)TARGET, rkey } };
 }
 
+/* Only on RC does a write's completion say that it has arrived. */
+static void expect_written(const struct ibv_qp *sender, uint32_t length)
+{
+	time_t deadline = time(NULL) + PATIENCE;
+
+	while (memcmp(TARGET, BUFFER, length)) {
+		CHECK(sender->qp_type == IBV_QPT_UC);
+		CHECK(time(NULL) < deadline);
+	}
+}
+
 static void writes(const char *group, struct ibv_qp **pair)
 {
 	step(group, "write");
+	memset(TARGET, 0, 3000);
 	post(pair[0], rdma(IBV_WR_RDMA_WRITE, mr->rkey), 3000, IBV_WC_SUCCESS);
+	expect_written(pair[0], 3000);
 	step(group, "write-immediate");
 	exchange(pair, rdma(IBV_WR_RDMA_WRITE_WITH_IMM, mr->rkey), 3001);
 }

@@ -18,6 +18,19 @@ static struct ib_rdma_wr rdma(const struct script *script, enum ib_wr_opcode opc
 	};
 }
 
+/* Only on RC does a write's completion say that it has arrived. */
+static void expect_written(const struct pair *pair, u32 length)
+{
+	unsigned long deadline = jiffies + PATIENCE;
+	const u8 *buffer = pair->script->buffer;
+
+	while (memcmp(buffer + TARGET, buffer, length)) {
+		CHECK(pair->sender->qp_type == IB_QPT_UC);
+		CHECK(time_before(jiffies, deadline));
+		cond_resched();
+	}
+}
+
 static void run_writes(const struct pair *pair)
 {
 	struct script *script = pair->script;
@@ -25,7 +38,7 @@ static void run_writes(const struct pair *pair)
 
 	step(script, pair->group, "write");
 	CHECK(post(pair, &wr.wr, 3000).opcode == IB_WC_RDMA_WRITE);
-	CHECK(!memcmp(script->buffer + TARGET, script->buffer, 3000));
+	expect_written(pair, 3000);
 	step(script, pair->group, "write-immediate");
 	wr.wr.opcode = IB_WR_RDMA_WRITE_WITH_IMM;
 	wr.wr.ex.imm_data = cpu_to_be32(0x05060708);

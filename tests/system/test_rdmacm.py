@@ -9,6 +9,7 @@ from guests import GuestConfig, compile_program, scenarios
 from guests.errors import Timeout
 
 from .harness import GuestTest
+from .perftest import connect_perftest
 
 PORT = 7174
 GROUP = "239.1.2.3"
@@ -43,18 +44,6 @@ def serve(guest, argv, namespace=None):
     guest.wait_until(lambda: server.status is not None or
                      any("state LISTEN" in line for line in ids(guest, namespace)), "a listener")
     return server
-
-
-def connect_perftest(server, client, argv):
-    """With -R, perftest's server listens anew for the data QP, and its client does not wait
-    for that. A client that comes too early is rightly rejected, so the pair gets another go."""
-    for _ in range(5):
-        serving = serve(server, argv)
-        calling = client.run([*argv, server.ipv4], check=False)
-        if f"RDMA_CM_EVENT_REJECTED; error: {NO_LISTENER}." not in calling.output:
-            break
-        serving.stop()
-    return serving, calling.wait()
 
 
 def stand_by(guest, argv):
@@ -153,16 +142,15 @@ class Interop(CmTest):
     def test_mckey(self):
         multicast(self, (GROUP, self.a, self.b), ("239.1.2.4", self.b, self.a))
 
-    def perftest(self, program, *options):
+    def perftest(self, program, over_cm=False):
         size = 8 if "atomic" in program else 4096
-        argv = [program, "-F", "-n", 5, "-d", "rxe0", *([] if size == 8 else ["-s", size])]
+        argv = [program, "-F", "-n", 5, *([] if size == 8 else ["-s", size])]
         for server, client in self.both_ways():
-            if options:
-                serving, calling = connect_perftest(server, client, [*argv, *options])
+            if over_cm:
+                serving, calling = connect_perftest(server, client, argv)
             else:
-                serving = server.start([*argv, "-x", server.gids()[server.ipv4]])
-                server.wait_for_port(18515, serving)
-                calling = client.run([*argv, "-x", client.gids()[client.ipv4], server.ipv4])
+                serving, calling = scenarios.verbs_pair(server, client, argv, "-x")
+            calling.wait()
             serving.wait()
             self.assertRegex(calling.stdout, rf"(?m)^ *{size} +5 +[\d.]+ +[\d.]+")
 
@@ -172,12 +160,12 @@ class Interop(CmTest):
 
     def test_perftest_with_rdma_cm(self):
         for verb in "send", "write", "read", "atomic":
-            self.perftest(f"ib_{verb}_bw", "-R")
+            self.perftest(f"ib_{verb}_bw", over_cm=True)
 
     def test_perftest_latency(self):
         for verb in "send", "write", "read", "atomic":
             self.perftest(f"ib_{verb}_lat")
-            self.perftest(f"ib_{verb}_lat", "-R")
+            self.perftest(f"ib_{verb}_lat", over_cm=True)
 
     def test_reject_without_a_listener(self):
         for server, client in self.both_ways():

@@ -3,6 +3,7 @@
 
 from guests import scenarios
 
+from ..perftest import connect_perftest
 from .base import (MOST_FOR_STOCK, SIW, SYSFS, TWINS, Cxgb4Test, Server, consume_in_kernel,
                    endpoint, exercise, new_port, parameters, tagged_network)
 
@@ -12,24 +13,6 @@ def run_pair(server, client, serving, calling):
     scenarios.wait_for_cm_listener(server, serving)
     calling = client.run(calling, 60)
     return serving.wait(60), calling
-
-
-# An adapter tells of a refusal by an event, and siw as the result of rdma_connect().
-TOO_EARLY = ("RDMA_CM_EVENT_REJECTED",
-             "Failed to connect through RDMA CM.\nERRNO: Connection refused.")
-
-
-def connect_perftest(server, client, program):
-    """The server listens anew for the data QP, and a client that comes too early is rejected."""
-    for _ in range(5):
-        argv = [program, "-R", "-F", "-p", new_port(), "-n", 20, "-s", 20000]
-        serving = server.start([*argv, "-d", server.rdma_device])
-        scenarios.wait_for_cm_listener(server, serving)
-        calling = client.run([*argv, "-d", client.rdma_device, server.ipv4], 60, check=False)
-        if not any(refusal in calling.output for refusal in TOO_EARLY):
-            break
-        serving.stop()
-    return serving, calling
 
 
 def ucmatose(server, client, address):
@@ -57,7 +40,8 @@ class Traffic(Cxgb4Test):
 
     def perftest(self, program):
         for server, client in self.both_ways():
-            serving, calling = connect_perftest(server, client, program)
+            serving, calling = connect_perftest(
+                server, client, [program, "-F", "-p", new_port(), "-n", 20, "-s", 20000])
             # After its last exchange the client posts a receive, which rdma-core's cxgb4
             # library refuses if the server has already disconnected.
             if not ("ibv_post_recv failed" in calling.output and

@@ -44,6 +44,7 @@ void rxe_retire_requests(struct rxe_qp *qp);
 /* reliability.c */
 void rxe_requester_start(struct rxe_qp *qp, u32 psn);
 void rxe_start_waiting(struct rxe_qp *qp);
+void rxe_take_back_requests(struct rxe_qp *qp);
 void rxe_check_timeouts(struct rxe_qp *qp);
 void rxe_receive_response(struct rxe_qp *qp, const struct rxe_packet *packet);
 
@@ -61,6 +62,7 @@ void rxe_receive_abort(struct rxe_qp *qp, enum ib_wc_status status);
 struct rxe_reply *rxe_reply_slot(struct rxe_qp *qp);
 void rxe_reply_queue(struct rxe_qp *qp, const struct rxe_header *request, u64 original);
 void rxe_reply_again(struct rxe_qp *qp, const struct rxe_header *request);
+void rxe_take_back_replies(struct rxe_qp *qp);
 void rxe_send_replies(struct rxe_qp *qp, int *budget);
 void rxe_send_last_replies(struct rxe_qp *qp);
 void rxe_send_fatal_nak(struct rxe_qp *qp, u8 syndrome);

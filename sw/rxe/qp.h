@@ -18,6 +18,8 @@
  * @unsent: the first that has never been sent
  * @unassigned: the first that no request has
  * @interrupted: where @psn stood when a probe took it back
+ * @train_psn: the first in @train
+ * @train: the number of the last train that a request waited in
  * @window: how far @psn may be ahead of @unacked
  * @since_ack_request: packets since one asked for an acknowledgment
  * @questions: requests in flight that take one of the responder's replies
@@ -42,6 +44,8 @@ struct rxe_requester {
 	u32 unsent;
 	u32 unassigned;
 	u32 interrupted;
+	u32 train_psn;
+	u64 train;
 	u32 window;
 	u32 since_ack_request;
 	u32 questions;
@@ -60,32 +64,42 @@ struct rxe_requester {
 };
 
 /**
- * struct rxe_reply - the answer to a read, atomic or flush; kept in case it is asked for again
- * @first_psn: of the request
- * @packets: how many PSNs that took; 0 in an unused slot
+ * struct rxe_reply_place - how far a reply has got
  * @psn: of the next packet to send
  * @left: the bytes still to send
  * @va: where they are
- * @original: in place of @va, the result of an atomic
- * @rkey: what they are read with
+ * @begun: a packet has gone since it was last asked for
+ */
+struct rxe_reply_place {
+	u32 psn;
+	u32 left;
+	u64 va;
+	bool begun;
+};
+
+/**
+ * struct rxe_reply - the answer to a read, atomic or flush; kept in case it is asked for again
+ * @first_psn: of the request
+ * @packets: how many PSNs that took; 0 in an unused slot
+ * @at: see there
+ * @train_at: @at, before its first packet in @train
+ * @train: the number of the last train that it waited in
+ * @original: the result of an atomic
+ * @rkey: what its bytes are read with
  * @operation: of the request
  * @pending: there is more to send
- * @begun: a packet has gone since it was last asked for
  * @repeated: it has been asked for again
  */
 struct rxe_reply {
 	u32 first_psn;
 	u32 packets;
-	u32 psn;
-	u32 left;
-	union {
-		u64 va;
-		u64 original;
-	};
+	struct rxe_reply_place at;
+	struct rxe_reply_place train_at;
+	u64 train;
+	u64 original;
 	u32 rkey;
 	u8 operation;
 	bool pending;
-	bool begun;
 	bool repeated;
 };
 

@@ -76,6 +76,15 @@ static void seek(struct rxe_qp *qp, u32 psn)
 	}
 }
 
+/* The host has refused the latest train. The peer has seen no gap, so this is no loss. */
+void rxe_take_back_requests(struct rxe_qp *qp)
+{
+	struct rxe_requester *req = &qp->req;
+
+	if (req->train == qp->transmit.number && rxe_qp_sends(qp))
+		seek(qp, req->train_psn);
+}
+
 static void shrink_window(struct rxe_requester *req)
 {
 	req->window = umax(req->window / 2, RXE_MIN_WINDOW);

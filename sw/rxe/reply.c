@@ -23,15 +23,21 @@ struct rxe_reply *rxe_reply_slot(struct rxe_qp *qp)
 	return reply->pending && !reply->repeated ? NULL : reply;
 }
 
+static void resume(struct rxe_responder *resp, u32 age)
+{
+	if (age > resp->reply_tail - resp->reply_next)
+		resp->reply_next = resp->reply_tail - age;
+}
+
 static void arm(struct rxe_reply *reply, const struct rxe_header *request)
 {
-	reply->psn = request->psn;
+	reply->at.psn = request->psn;
 	reply->pending = true;
-	reply->begun = false;
+	reply->at.begun = false;
 	if (reply->operation == RXE_OP_READ) {
-		reply->va = request->va;
+		reply->at.va = request->va;
 		reply->rkey = request->rkey;
-		reply->left = request->length;
+		reply->at.left = request->length;
 	}
 }
 
@@ -82,9 +88,24 @@ void rxe_reply_again(struct rxe_qp *qp, const struct rxe_header *request)
 
 		arm(reply, request);
 		reply->repeated = true;
-		if (age > resp->reply_tail - resp->reply_next)
-			resp->reply_next = resp->reply_tail - age;
+		resume(resp, age);
 		return;
+	}
+}
+
+/* The host has refused the latest train. */
+void rxe_take_back_replies(struct rxe_qp *qp)
+{
+	struct rxe_responder *resp = &qp->resp;
+
+	for (u32 age = 1; age <= resp->max_replies; age++) {
+		struct rxe_reply *reply = reply_at(resp, resp->reply_tail - age);
+
+		if (reply->train != qp->transmit.number)
+			continue;
+		reply->at = reply->train_at;
+		reply->pending = true;
+		resume(resp, age);
 	}
 }
 
@@ -112,17 +133,18 @@ static u8 reply_code(const struct rxe_reply *reply, bool last)
 {
 	if (reply->operation == RXE_OP_ATOMIC)
 		return RXE_ATOMIC_ACKNOWLEDGE;
-	if (reply->begun)
+	if (reply->at.begun)
 		return last ? RXE_READ_LAST : RXE_READ_MIDDLE;
 	return last ? RXE_READ_ONLY : RXE_READ_FIRST;
 }
 
 static int send_reply_packet(struct rxe_qp *qp, struct rxe_reply *reply)
 {
-	u32 length = min(reply->left, qp->attr.mtu);
-	bool last = length == reply->left;
-	struct rxe_header h = response(qp, reply_code(reply, last), reply->psn, RXE_ACK_NO_CREDITS);
-	struct ib_sge source = { .addr = reply->va, .length = length, .lkey = reply->rkey };
+	struct rxe_reply_place *at = &reply->at;
+	u32 length = min(at->left, qp->attr.mtu);
+	bool last = length == at->left;
+	struct rxe_header h = response(qp, reply_code(reply, last), at->psn, RXE_ACK_NO_CREDITS);
+	struct ib_sge source = { .addr = at->va, .length = length, .lkey = reply->rkey };
 	struct rxe_payload payload = {
 		.sge = &source,
 		.num_sge = 1,
@@ -136,10 +158,12 @@ static int send_reply_packet(struct rxe_qp *qp, struct rxe_reply *reply)
 	if (err)
 		return err;
 
-	reply->psn = rxe_psn_add(reply->psn, 1);
-	reply->va += length;
-	reply->left -= length;
-	reply->begun = true;
+	if (rxe_mark_train(&qp->transmit, &reply->train))
+		reply->train_at = *at;
+	at->psn = rxe_psn_add(at->psn, 1);
+	at->va += length;
+	at->left -= length;
+	at->begun = true;
 	reply->pending = !last;
 	return 0;
 }
@@ -152,7 +176,7 @@ static void fail_reply(struct rxe_qp *qp, struct rxe_reply *reply)
 		reply->pending = false;
 		return;
 	}
-	send_ack(qp, reply->psn, RXE_NAK_ACCESS);
+	send_ack(qp, reply->at.psn, RXE_NAK_ACCESS);
 	rxe_qp_fail_on_key(qp, IB_QPS_ERR, "the peer's read");
 	rxe_qp_event(qp, IB_EVENT_QP_ACCESS_ERR);
 }

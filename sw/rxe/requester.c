@@ -293,6 +293,8 @@ static bool send_packet(struct rxe_qp *qp, struct rxe_wqe *wqe)
 	if (err)
 		return false;
 
+	if (rxe_mark_train(&qp->transmit, &req->train))
+		req->train_psn = req->psn;
 	req->psn = rxe_psn_add(req->psn, count);
 	req->since_ack_request = h.ack_request ? 0 : req->since_ack_request + 1;
 	if (index + count == wqe->packets)

@@ -151,6 +151,8 @@ static int note_refusal(struct rxe_qp *qp, int result)
 	/* Without a retry limit to end it, we only wait for a queue that is seen to move. */
 	if (qp->service != RXE_RC && atomic_read(&backlog->count) == 1)
 		return rxe_output_lose(qp, RXE_SEND_ERRORS, "the interface drops our packets");
+	rxe_take_back_requests(qp);
+	rxe_take_back_replies(qp);
 	WRITE_ONCE(backlog->stopped, true);
 	return rxe_output_later(qp, "the interface drops our packets");
 }
@@ -219,6 +221,7 @@ static void start_train(struct rxe_qp *qp, struct net *net, struct sk_buff *skb)
 	set_icrc(skb);
 	skb_dst_set(skb, dst_clone(qp->output.route));
 	tx->train = skb;
+	tx->number++;
 	tx->tail = &skb_shinfo(skb)->frag_list;
 	tx->count = 1;
 	tx->size = skb->len;
@@ -249,8 +252,8 @@ static void attach(struct rxe_transmit *tx, struct sk_buff *skb)
  * @skb: the packet from its IP header on, with room for the ICRC
  *
  * Return: 0 if it is gone, be it sent or lost, or -EAGAIN if the host has no room
- * for it now, and the QP will run again soon. One that is dropped with its train
- * later on is lost, as on the wire.
+ * for it now, and the QP will run again soon. If its train is refused later on, the
+ * requester and the responder go back to their first packets in that.
  */
 int rxe_transmit(struct rxe_qp *qp, struct net *net, struct sk_buff *skb)
 {
@@ -258,8 +261,11 @@ int rxe_transmit(struct rxe_qp *qp, struct net *net, struct sk_buff *skb)
 	bool is_short;
 
 	lockdep_assert_held(&qp->lock);
-	if (tx->train && (skb->len > tx->size || skb_dst(tx->train) != qp->output.route))
-		rxe_transmit_flush(qp);
+	if (tx->train && (skb->len > tx->size || skb_dst(tx->train) != qp->output.route) &&
+	    rxe_transmit_flush(qp)) {
+		consume_skb(skb);
+		return -EAGAIN;
+	}
 	if (!tx->train) {
 		start_train(qp, net, skb);
 		return tx->limit > 1 ? 0 : rxe_transmit_flush(qp);

@@ -13,6 +13,7 @@ struct rxe_qp;
  * struct rxe_transmit - a QP's packets on their way to the IP stack; under the QP's lock
  * @backlog: counts those that wait in the host's queues
  * @train: the first of those that leave together; NULL whenever the QP is unlocked
+ * @number: of the latest train; the first has 1
  * @tail: where the next is attached
  * @count: how many they are
  * @limit: and may become
@@ -27,6 +28,7 @@ struct rxe_qp;
 struct rxe_transmit {
 	struct rxe_backlog *backlog;
 	struct sk_buff *train;
+	u64 number;
 	struct sk_buff **tail;
 	unsigned int count;
 	unsigned int limit;
@@ -38,6 +40,15 @@ struct rxe_transmit {
 	u32 pace;
 	unsigned long refused_at;
 };
+
+/* After a packet is sent: true if it is the first to wait in this train for the owner of @mark. */
+static inline bool rxe_mark_train(const struct rxe_transmit *tx, u64 *mark)
+{
+	if (!tx->train || *mark == tx->number)
+		return false;
+	*mark = tx->number;
+	return true;
+}
 
 int rxe_transmit_init(struct rxe_qp *qp);
 void rxe_transmit_destroy(struct rxe_qp *qp);

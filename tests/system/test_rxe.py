@@ -196,12 +196,19 @@ class Faults(RxeTest):
         both_ways(self.ours, self.stock, "sizes", 1 << 18)
         self.assertEqual(self.ours.counter("send_err"), refused)
 
-    def test_a_short_queue_loses_nothing(self):
-        self.impair(self.a, "tbf rate 2mbit burst 4k limit 6k")
+    def assert_loses_nothing(self, qdisc):
+        self.impair(self.a, qdisc)
         refused, lost = self.ours.counter("send_err"), self.stock.counter("out_of_seq_request")
         both_ways(self.ours, self.stock, "sizes", 1 << 16)
         self.assertGreater(self.ours.counter("send_err"), refused)
         self.assertEqual(self.stock.counter("out_of_seq_request"), lost)
+
+    def test_a_short_queue_loses_nothing(self):
+        self.assert_loses_nothing("tbf rate 2mbit burst 4k limit 6k")
+
+    def test_a_queue_shorter_than_a_train_loses_nothing(self):
+        # The burst makes the interface seem fast enough for trains.
+        self.assert_loses_nothing("tbf rate 2mbit burst 32k limit 2000")
 
     def second_addresses(self):
         for guest, address in (self.a, "10.1.0.1"), (self.b, "10.1.0.2"):

@@ -3,6 +3,7 @@
 
 #include <linux/udp.h>
 #include <linux/unaligned.h>
+#include <net/ip.h>
 
 #include "bench.h"
 #include "sw/rxe/engine.h"
@@ -372,6 +373,7 @@ static void seem_fast_and_near(struct peer *peer)
 	guard(rxe_qp)(qp);
 	qp->transmit.pace = U32_MAX;
 	qp->transmit.paced_at = jiffies;
+	qp->transmit.refused_at = 0;
 	qp->req.usual_wait = 0;
 }
 
@@ -411,6 +413,95 @@ static void short_messages_wait_amid_a_burst(struct kunit *test)
 
 	bench_send(peer->end, 1, 0);
 	listen_for(peer, RXE_SEND_ONLY, 12);
+}
+
+static unsigned int trains_that_fit;
+
+/* Stands in for a queue that is full once. */
+static int output_until_full(struct net *net, struct sock *sk, struct sk_buff *skb)
+{
+	if (trains_that_fit--)
+		return ip_output(net, sk, skb);
+	WRITE_ONCE(skb_dst(skb)->output, ip_output);
+	kfree_skb(skb);
+	return NET_XMIT_DROP;
+}
+
+/* The QP has sent something, so it has a route. That belongs to the test's namespace. */
+static void refuse_a_train(struct peer *peer, unsigned int after)
+{
+	struct rxe_qp *qp = to_rxe_qp(peer->end->qp);
+
+	seem_fast_and_near(peer);
+	guard(rxe_qp)(qp);
+	trains_that_fit = after;
+	WRITE_ONCE(qp->output.route->output, output_until_full);
+}
+
+/* Does the work of the QP's timer. */
+static void go_on_after_refusal(struct peer *peer, u64 refusals)
+{
+	AWAIT(peer->test, bench_counter(peer->test, RXE_SEND_ERRORS) == refusals);
+	rxe_qp_schedule(to_rxe_qp(peer->end->qp));
+}
+
+static void refused_requests_leave_no_gap(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	struct ib_sge sge = bench_sge(peer->end, 0, 256);
+	struct ib_send_wr longer = { .opcode = IB_WR_SEND, .sg_list = &sge, .num_sge = 1 };
+	struct ib_send_wr empty = { .opcode = IB_WR_SEND, .next = &longer };
+
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 0);
+
+	/* This train leaves as the QP is unlocked, */
+	refuse_a_train(peer, 0);
+	bench_send(peer->end, 2 * 256, 0);
+	go_on_after_refusal(peer, 1);
+	listen_for(peer, RXE_SEND_FIRST, 1);
+	listen_for(peer, RXE_SEND_LAST, 2);
+
+	/* this one with a shorter packet, */
+	refuse_a_train(peer, 0);
+	bench_send(peer->end, 256 + 1, 0);
+	go_on_after_refusal(peer, 2);
+	listen_for(peer, RXE_SEND_FIRST, 3);
+	listen_for(peer, RXE_SEND_LAST, 4);
+
+	/* and this one ahead of a longer one. */
+	refuse_a_train(peer, 0);
+	KUNIT_ASSERT_EQ(test, ib_post_send(peer->end->qp, &empty, NULL), 0);
+	go_on_after_refusal(peer, 3);
+	listen_for(peer, RXE_SEND_ONLY, 5);
+	listen_for(peer, RXE_SEND_ONLY, 6);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void refused_replies_leave_no_gap(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+	u32 rkey = bench_register(peer->end, 1000, BENCH_ACCESS)->rkey;
+
+	SAY(peer, RXE_READ_REQUEST, 0, .rkey = rkey, .length = 1);
+	listen_for(peer, RXE_READ_ONLY, 0);
+
+	/* The first packet has a longer header, so the answer is two trains. */
+	for (int train = 0, n = 1; train < 2; train++) {
+		refuse_a_train(peer, train);
+		SAY(peer, RXE_READ_REQUEST, n, .rkey = rkey, .length = 1000);
+		go_on_after_refusal(peer, train + 1);
+		listen_for(peer, RXE_READ_FIRST, n++);
+		listen_for(peer, RXE_READ_MIDDLE, n++);
+		listen_for(peer, RXE_READ_MIDDLE, n++);
+		KUNIT_EXPECT_EQ(test, listen_for(peer, RXE_READ_LAST, n++).payload_len, 232);
+	}
+
+	refuse_a_train(peer, 0);
+	SAY(peer, RXE_FETCH_ADD, 9, .rkey = rkey, .swap_add = 5);
+	go_on_after_refusal(peer, 3);
+	listen_for(peer, RXE_ATOMIC_ACKNOWLEDGE, 9);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
 }
 
 static void a_lost_response_is_asked_for_again(struct kunit *test)
@@ -554,6 +645,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_window_holds_and_a_nak_halves_it),
 	KUNIT_CASE(a_train_ends_with_its_first_shorter_packet),
 	KUNIT_CASE(short_messages_wait_amid_a_burst),
+	KUNIT_CASE(refused_requests_leave_no_gap),
+	KUNIT_CASE(refused_replies_leave_no_gap),
 	KUNIT_CASE(a_lost_response_is_asked_for_again),
 	KUNIT_CASE(a_response_cannot_write_to_a_send),
 	KUNIT_CASE_SLOW(silence_brings_probes_and_then_failure),

@@ -56,6 +56,7 @@ struct smc_inflow {
 	enum smc_urgency urgency;
 	u64 mark;			/* the place of the urgent byte, once it is present */
 	u8 urgent_byte;
+	u8 former_urgent_byte;		/* the one at rx_read, if that is behind rx_announced */
 	bool reader_waits;
 	bool owes_update;		/* the peer asked for our consumer cursor */
 	bool owes_drained;		/* it wants to know when we have read everything */
@@ -118,7 +119,8 @@ struct smc_span {
 	u64 pos;
 	u32 len;
 	bool urgent;
-	u8 urgent_byte;			/* the ring may no longer have it */
+	bool first_is_apart;		/* the ring may no longer have the first byte */
+	u8 first_byte;			/* so here it is */
 	bool full;			/* no more can arrive until some is read */
 	bool ended;			/* no more will ever arrive */
 	bool whole;			/* and nothing is missing */

@@ -20,12 +20,15 @@ static bool urgent_is_inline(const struct smc_conn *conn)
 	return conn->sk && sock_flag(conn->sk, SOCK_URGINLINE);
 }
 
+static u64 next_to_read(const struct smc_conn *conn)
+{
+	return conn->count.rx_read + (is_at_mark(conn) && !urgent_is_inline(conn));
+}
+
 /* How far we have read. A byte that a reader will only skip counts: the peer waits for it. */
 static u64 read_or_skipped(const struct smc_conn *conn)
 {
-	u64 read = conn->count.rx_read + (is_at_mark(conn) && !urgent_is_inline(conn));
-
-	return max(read, conn->count.rx_announced);
+	return max(next_to_read(conn), conn->count.rx_announced);
 }
 
 /* So much is as good as full. A peer need not use the last few bytes. */
@@ -36,10 +39,9 @@ static u32 brim(const struct smc_conn *conn)
 
 static bool is_readable(const struct smc_conn *conn)
 {
-	u64 from = conn->count.rx_read + (is_at_mark(conn) && !urgent_is_inline(conn));
 	u32 low_water = conn->sk ? sock_rcvlowat(conn->sk, 0, INT_MAX) : 1;
 
-	return conn->count.rx_arrived - from >= min(low_water, brim(conn));
+	return conn->count.rx_arrived - next_to_read(conn) >= min(low_water, brim(conn));
 }
 
 __poll_t smc_inflow_poll(const struct smc_conn *conn)
@@ -79,7 +81,7 @@ void smc_inflow_updated(struct smc_conn *conn)
 		conn->in.owes_drained = false;
 }
 
-/* As with TCP, an earlier urgent byte becomes plain data unless the reader stands at it. */
+/* As with TCP, an earlier urgent byte becomes plain data unless the reader is about to skip it. */
 static void expect_urgent(struct smc_conn *conn)
 {
 	struct sock *sk = conn->sk;
@@ -87,7 +89,10 @@ static void expect_urgent(struct smc_conn *conn)
 	conn->in.owes_drained = true;
 	if (conn->in.urgency == SMC_URGENT_COMING)
 		return;
-	conn->count.rx_read = read_or_skipped(conn);
+	/* With SO_OOBINLINE set this late, the peer has been given that byte's place already. */
+	if (is_at_mark(conn))
+		conn->in.former_urgent_byte = conn->in.urgent_byte;
+	conn->count.rx_read = next_to_read(conn);
 	conn->in.urgency = SMC_URGENT_COMING;
 	if (sk) {
 		/* It keeps the socket's file from going. */
@@ -165,9 +170,10 @@ struct smc_span smc_conn_span(struct smc_conn *conn, u64 from)
 	end = max(count->rx_arrived, span.pos);
 	if (has_mark(conn) && conn->in.mark >= span.pos) {
 		span.urgent = conn->in.mark == span.pos;
-		span.urgent_byte = conn->in.urgent_byte;
 		end = conn->in.mark + span.urgent;
 	}
+	span.first_is_apart = span.urgent || span.pos < count->rx_announced;
+	span.first_byte = span.urgent ? conn->in.urgent_byte : conn->in.former_urgent_byte;
 	span.len = end - span.pos;
 	if (conn->eof && count->rx_read == count->rx_arrived)
 		conn->eof_reported = true;

@@ -30,14 +30,14 @@ static int unconnected(struct smc_sock *smc)
 	return sock_error(sk) ?: sk->sk_shutdown & RCV_SHUTDOWN ? 0 : -ENOTCONN;
 }
 
-static size_t copy_span(struct smc_conn *conn, const struct smc_span *span, size_t len,
-			struct msghdr *msg, int flags)
+static size_t copy_span(struct smc_conn *conn, const struct smc_span *span, u32 offset, size_t len,
+			struct iov_iter *to)
 {
-	if (flags & MSG_TRUNC)
-		return len;
-	if (span->urgent)
-		return copy_to_iter(&span->urgent_byte, len, &msg->msg_iter);
-	return smc_buf_read(conn->rmb, span->pos, len, &msg->msg_iter);
+	size_t apart = span->first_is_apart && !offset && len;
+
+	if (apart && !copy_to_iter(&span->first_byte, 1, to))
+		return 0;
+	return apart + smc_buf_read(conn->rmb, span->pos + offset + apart, len - apart, to);
 }
 
 /* Gives up, with 0, if the socket falls back meanwhile. Nothing has arrived in that case. */
@@ -71,7 +71,8 @@ static int drain_ring(struct smc_sock *smc, struct msghdr *msg, size_t len, int 
 		} else if (span.urgent && !sock_flag(sk, SOCK_URGINLINE)) {
 			next += wanted;
 		} else {
-			copied = copy_span(conn, &span, wanted, msg, flags);
+			copied = flags & MSG_TRUNC ? wanted :
+				 copy_span(conn, &span, 0, wanted, &msg->msg_iter);
 			next += copied;
 			got += copied;
 			sk_peek_offset_bwd(sk, flags & MSG_PEEK ? -(int)copied : copied);
@@ -166,7 +167,8 @@ int smc_recvmsg(struct socket *sock, struct msghdr *msg, size_t len, int flags)
 }
 
 /* A copy: pages of the ring would keep the peer waiting for as long as the pipe holds them. */
-static ssize_t copy_to_pipe(struct smc_conn *conn, u64 pos, u32 len, struct pipe_inode_info *pipe)
+static ssize_t copy_to_pipe(struct smc_conn *conn, const struct smc_span *span, u32 offset, u32 len,
+			    struct pipe_inode_info *pipe)
 {
 	struct pipe_buffer buf = { .ops = &nosteal_pipe_buf_ops, .len = len };
 	struct iov_iter to;
@@ -177,7 +179,7 @@ static ssize_t copy_to_pipe(struct smc_conn *conn, u64 pos, u32 len, struct pipe
 		return -ENOMEM;
 	bvec_set_page(&vec, buf.page, len, 0);
 	iov_iter_bvec(&to, ITER_DEST, &vec, 1, len);
-	smc_buf_read(conn->rmb, pos, len, &to);
+	copy_span(conn, span, offset, len, &to);
 	return add_to_pipe(pipe, &buf);
 }
 
@@ -188,7 +190,7 @@ static ssize_t splice_span(struct smc_conn *conn, const struct smc_span *span,
 
 	len = min_t(size_t, len, span->len);
 	while (done < len) {
-		ret = copy_to_pipe(conn, span->pos + done, min(len - done, PAGE_SIZE), pipe);
+		ret = copy_to_pipe(conn, span, done, min(len - done, PAGE_SIZE), pipe);
 		if (ret < 0)
 			break;
 		done += ret;

@@ -291,6 +291,26 @@ static void urgent_data_is_heralded_past_a_full_buffer(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, lab->in, "after", 5);
 }
 
+/* The peer has been told that the byte is read, and has reused its place in the ring. */
+static void an_urgent_byte_put_in_line_outlasts_the_next(struct kunit *test)
+{
+	struct pair pair = connect_pair(test, SMC_PHASE_RDMA);
+	struct smc_conn *reader = conn_of(pair.server);
+	struct lab *lab = test->priv;
+
+	KUNIT_ASSERT_EQ(test, say(pair.client, "!", MSG_OOB), 1);
+	EXPECT_SOON(test, READ_ONCE(conn_of(pair.client)->count.tx_consumed) == 1);
+	send_three_chunks(test, pair.client);
+	EXPECT_SOON(test, smc_conn_queues(reader).unread == reader->rmb->size + 1);
+	sock_set_flag(pair.server->sk, SOCK_URGINLINE);
+	KUNIT_ASSERT_EQ(test, say(pair.client, "?", MSG_OOB), 1);
+	EXPECT_SOON(test, !smc_conn_queues(reader).at_mark);
+
+	KUNIT_ASSERT_EQ(test, receive_bytes(test, pair.server, 100), 100);
+	KUNIT_EXPECT_EQ(test, lab->in[0], '!');
+	KUNIT_EXPECT_MEMEQ(test, lab->in + 1, lab->out, 99);
+}
+
 /* How much of three one-byte sends is unsent before any has completed. */
 static u32 held_of_three(struct kunit *test, struct pair pair)
 {
@@ -493,6 +513,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(closed_socket_goes_in_time_or_with_its_peer),
 	KUNIT_CASE_SLOW(connection_outlives_its_tcp),
 	KUNIT_CASE_SLOW(urgent_data_is_heralded_past_a_full_buffer),
+	KUNIT_CASE_SLOW(an_urgent_byte_put_in_line_outlasts_the_next),
 	KUNIT_CASE_SLOW(small_writes_wait_for_those_in_flight),
 	KUNIT_CASE_SLOW(busy_listener_stops_offering_smc),
 	KUNIT_CASE_SLOW(stalled_listener_lets_no_client_time_out),

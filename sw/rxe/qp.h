@@ -88,7 +88,7 @@ struct rxe_reply_place {
  * @rkey: what its bytes are read with
  * @operation: of the request
  * @pending: there is more to send
- * @repeated: it has been asked for again
+ * @repeated: it is being sent again, so the peer may have it already
  */
 struct rxe_reply {
 	u32 first_psn;

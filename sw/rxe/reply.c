@@ -105,6 +105,8 @@ void rxe_take_back_replies(struct rxe_qp *qp)
 			continue;
 		reply->at = reply->train_at;
 		reply->pending = true;
+		/* A device that takes trains apart may have sent some of it. */
+		reply->repeated = true;
 		resume(resp, age);
 	}
 }

@@ -29,12 +29,14 @@
  * struct rxe_backlog - the packets of a QP that have not left the host; may outlive the QP
  * @count: how many they are, and one for the QP
  * @stopped: the QP waits for @count to fall
+ * @refused: the QP waits for the same, or for its timer, because the host's queue was full
  * @qp: NULL once that is destroyed
  * @rcu: for freeing it
  */
 struct rxe_backlog {
 	atomic_t count;
 	bool stopped;
+	bool refused;
 	struct rxe_qp __rcu *qp;
 	struct rcu_head rcu;
 } __aligned(RXE_TRAIN_PACKETS);
@@ -66,8 +68,10 @@ static void backlog_put(struct rxe_backlog *backlog, int packets)
 		kfree_rcu(backlog, rcu);
 		if (atomic_dec_and_test(&backlogs))
 			wake_up_var(&backlogs);
-	} else if (left <= RXE_BACKLOG_RESUME && READ_ONCE(backlog->stopped)) {
+	} else if (left <= RXE_BACKLOG_RESUME &&
+		   (READ_ONCE(backlog->stopped) || READ_ONCE(backlog->refused))) {
 		WRITE_ONCE(backlog->stopped, false);
+		WRITE_ONCE(backlog->refused, false);
 		qp = rcu_dereference(backlog->qp);
 		if (qp)
 			rxe_qp_schedule(qp);
@@ -153,7 +157,7 @@ static int note_refusal(struct rxe_qp *qp, int result)
 		return rxe_output_lose(qp, RXE_SEND_ERRORS, "the interface drops our packets");
 	rxe_take_back_requests(qp);
 	rxe_take_back_replies(qp);
-	WRITE_ONCE(backlog->stopped, true);
+	WRITE_ONCE(backlog->refused, true);
 	return rxe_output_later(qp, "the interface drops our packets");
 }
 
@@ -169,6 +173,8 @@ int rxe_transmit_flush(struct rxe_qp *qp)
 	if (tx->count > 1)
 		describe_train(tx);
 	tx->train = NULL;
+	/* A train that is dropped leaves the backlog too, which must not wake us to try again. */
+	WRITE_ONCE(tx->backlog->refused, false);
 
 	/* QP1 serves every peer, and must not wait behind packets for one that has gone. */
 	if (qp->ibqp.qp_type != IB_QPT_GSI) {

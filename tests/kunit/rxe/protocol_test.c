@@ -416,13 +416,17 @@ static void short_messages_wait_amid_a_burst(struct kunit *test)
 }
 
 static unsigned int trains_that_fit;
+static bool queue_stays_full;
 
-/* Stands in for a queue that is full once. */
+/* Stands in for a queue that fills up. */
 static int output_until_full(struct net *net, struct sock *sk, struct sk_buff *skb)
 {
-	if (trains_that_fit--)
+	if (trains_that_fit) {
+		trains_that_fit--;
 		return ip_output(net, sk, skb);
-	WRITE_ONCE(skb_dst(skb)->output, ip_output);
+	}
+	if (!READ_ONCE(queue_stays_full))
+		WRITE_ONCE(skb_dst(skb)->output, ip_output);
 	kfree_skb(skb);
 	return NET_XMIT_DROP;
 }
@@ -435,6 +439,7 @@ static void refuse_a_train(struct peer *peer, unsigned int after)
 	seem_fast_and_near(peer);
 	guard(rxe_qp)(qp);
 	trains_that_fit = after;
+	WRITE_ONCE(queue_stays_full, false);
 	WRITE_ONCE(qp->output.route->output, output_until_full);
 }
 
@@ -502,6 +507,21 @@ static void refused_replies_leave_no_gap(struct kunit *test)
 	go_on_after_refusal(peer, 3);
 	listen_for(peer, RXE_ATOMIC_ACKNOWLEDGE, 9);
 	KUNIT_EXPECT_TRUE(test, silent(peer));
+}
+
+static void a_refusal_is_no_cue_to_try_again(struct kunit *test)
+{
+	struct peer *peer = meet_without_probes(test);
+
+	bench_send(peer->end, 1, 0);
+	listen_for(peer, RXE_SEND_ONLY, 0);
+
+	refuse_a_train(peer, 0);
+	WRITE_ONCE(queue_stays_full, true);
+	bench_send(peer->end, 1, 0);
+	go_on_after_refusal(peer, 1);
+	KUNIT_EXPECT_TRUE(test, silent(peer));
+	KUNIT_EXPECT_LE(test, bench_counter(test, RXE_SEND_ERRORS), 2);
 }
 
 static void a_lost_response_is_asked_for_again(struct kunit *test)
@@ -647,6 +667,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(short_messages_wait_amid_a_burst),
 	KUNIT_CASE(refused_requests_leave_no_gap),
 	KUNIT_CASE(refused_replies_leave_no_gap),
+	KUNIT_CASE(a_refusal_is_no_cue_to_try_again),
 	KUNIT_CASE(a_lost_response_is_asked_for_again),
 	KUNIT_CASE(a_response_cannot_write_to_a_send),
 	KUNIT_CASE_SLOW(silence_brings_probes_and_then_failure),

@@ -4,9 +4,10 @@
 import signal
 
 from guests import compile_program, scenarios
+from guests.process import TIMEOUT
 
 
-def connect_perftest(server, client, argv):
+def connect_perftest(server, client, argv, timeout=TIMEOUT):
     """Returns both ends, once the client has finished.
 
     With -R, the server listens anew for the data QP, and the client does not wait for that.
@@ -17,6 +18,6 @@ def connect_perftest(server, client, argv):
     scenarios.wait_for_cm_listener(server, serving)
     calling = client.start(["env", f"LD_PRELOAD={hold}", *argv, "-R", "-d", client.rdma_device,
                             server.ipv4])
-    calling.wait_for_output("^holding$")
+    calling.wait_for_output("^holding$", timeout)
     scenarios.wait_for_cm_listener(server, serving)
-    return serving, calling.stop(signal.SIGUSR1)
+    return serving, calling.stop(signal.SIGUSR1, timeout)

@@ -41,7 +41,7 @@ class Traffic(Cxgb4Test):
     def perftest(self, program):
         for server, client in self.both_ways():
             serving, calling = connect_perftest(
-                server, client, [program, "-F", "-p", new_port(), "-n", 20, "-s", 20000])
+                server, client, [program, "-F", "-p", new_port(), "-n", 20, "-s", 20000], 60)
             # After its last exchange the client posts a receive, which rdma-core's cxgb4
             # library refuses if the server has already disconnected.
             if not ("ibv_post_recv failed" in calling.output and
